@@ -1,0 +1,3 @@
+//! Measures boxoffice beside its baselines and peers.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Starts and owns a private Redis server.

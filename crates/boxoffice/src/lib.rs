@@ -1,0 +1,1 @@
+//! Campaign budgets, fair locks, single-flight and throttles on Redis.

@@ -1,0 +1,1 @@
+//! Redis topologies and a fault proxy, for tests and benchmarks.
