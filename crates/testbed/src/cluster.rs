@@ -1,0 +1,129 @@
+use crate::{Node, eventually, eventually_some};
+
+const SHARDS: usize = 3;
+const SLOTS: usize = 16_384;
+const CONFIG: &[&str] = &[
+    "cluster-enabled yes",
+    "cluster-node-timeout 1500",
+    // A replica may stand for election however long ago it last heard from its primary.
+    "cluster-replica-validity-factor 0",
+    "cluster-allow-replica-migration no",
+];
+
+/// A Redis Cluster of three shards.
+#[derive(Debug)]
+pub struct Cluster {
+    /// The servers. Until a failover, the first three are the primaries and `nodes[i]` follows
+    /// `nodes[i % 3]`.
+    pub nodes: Vec<Node>,
+}
+
+impl Cluster {
+    /// Starts three primaries with `replicas` replicas each, and waits until all agree. A silent
+    /// server is called down after a second and a half.
+    pub async fn start(replicas: usize) -> Self {
+        let mut nodes = Vec::new();
+        for _ in 0..SHARDS * (1 + replicas) {
+            nodes.push(Node::with(CONFIG).await);
+        }
+        for (index, node) in nodes.iter().enumerate() {
+            let epoch = (index + 1).to_string();
+            node.run(&["CLUSTER", "SET-CONFIG-EPOCH", &epoch]).await;
+            if index < SHARDS {
+                let slots = index * SLOTS / SHARDS..(index + 1) * SLOTS / SHARDS;
+                let slots: Vec<_> = slots.map(|slot| slot.to_string()).collect();
+                let mut command = vec!["CLUSTER", "ADDSLOTS"];
+                command.extend(slots.iter().map(String::as_str));
+                node.run(&command).await;
+            }
+            for other in &nodes[..index] {
+                let port = other.port().to_string();
+                node.run(&["CLUSTER", "MEET", "127.0.0.1", &port]).await;
+            }
+        }
+        for (index, node) in nodes.iter().enumerate().skip(SHARDS) {
+            let follow = ["CLUSTER", "REPLICATE", &id(&nodes[index % SHARDS]).await];
+            eventually(async || node.try_query::<()>(&follow).await.is_ok()).await;
+        }
+        let cluster = Self { nodes };
+        cluster.settle().await;
+        cluster
+    }
+
+    /// The URL of the first node. A client learns the others from it.
+    pub fn url(&self) -> String {
+        self.nodes[0].url()
+    }
+
+    /// Waits until every node serves, sees no failure and knows every replica, and every replica
+    /// is in step. Everything must be running.
+    pub async fn settle(&self) {
+        let replicas = self.nodes.len() - SHARDS;
+        eventually(async || {
+            let mut in_step = 0;
+            for node in &self.nodes {
+                let info: String = node.query(&["CLUSTER", "INFO"]).await;
+                let view: String = node.query(&["CLUSTER", "NODES"]).await;
+                if !info.contains("cluster_state:ok")
+                    || view.contains("fail")
+                    || view.matches("slave").count() != replicas
+                {
+                    return false;
+                }
+                in_step += node.acknowledging_replicas().await.unwrap_or(0);
+            }
+            in_step == replicas
+        })
+        .await;
+    }
+
+    /// The index in `nodes` of the primary that serves `key`. No node may be frozen.
+    pub async fn owner(&self, key: &str) -> usize {
+        eventually_some(async || {
+            for (index, node) in self.nodes.iter().enumerate() {
+                if node.try_query::<bool>(&["EXISTS", key]).await.is_ok() {
+                    return Some(index);
+                }
+            }
+            None
+        })
+        .await
+    }
+
+    /// Every key of every primary, sorted.
+    pub async fn keys(&self) -> Vec<String> {
+        let mut keys = Vec::new();
+        for node in &self.nodes {
+            if node.is_primary().await {
+                keys.extend(node.keys().await);
+            }
+        }
+        keys.sort();
+        keys
+    }
+
+    /// Moves the slot of `key` to the primary `nodes[to]`, one key at a time, as resharding does.
+    pub async fn move_slot(&self, key: &str, to: usize) {
+        let (source, target) = (&self.nodes[self.owner(key).await], &self.nodes[to]);
+        let (source_id, target_id) = (id(source).await, id(target).await);
+        let slot: u16 = source.query(&["CLUSTER", "KEYSLOT", key]).await;
+        let (slot, port) = (slot.to_string(), target.port().to_string());
+        let set_slot = async |node: &Node, state: &str, id: &str| {
+            node.run(&["CLUSTER", "SETSLOT", &slot, state, id]).await;
+        };
+
+        set_slot(target, "IMPORTING", &source_id).await;
+        set_slot(source, "MIGRATING", &target_id).await;
+        let next_key = ["CLUSTER", "GETKEYSINSLOT", &slot, "1"];
+        while let Some(key) = source.query::<Vec<String>>(&next_key).await.pop() {
+            let migrate = ["MIGRATE", "127.0.0.1", &port, &key, "0", "60000"];
+            source.run(&migrate).await;
+        }
+        set_slot(target, "NODE", &target_id).await;
+        set_slot(source, "NODE", &target_id).await;
+    }
+}
+
+async fn id(node: &Node) -> String {
+    node.query(&["CLUSTER", "MYID"]).await
+}

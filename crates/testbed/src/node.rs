@@ -1,0 +1,205 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use boxoffice_local::Server;
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncConnectionConfig, FromRedisValue, InfoDict, RedisResult};
+use rustix::process::Signal;
+
+use crate::{eventually, signal, soon};
+
+/// The user as which replicas and Sentinels log in, so that a node can shut them out.
+pub(crate) const PEER: &str = "peer";
+
+const DEFAULTS: &[&str] = &[
+    // Each write reaches the file before its reply, so a kill loses nothing, and no test waits for
+    // a disk.
+    "appendfsync no",
+    "repl-diskless-sync-delay 0",
+    "user peer on >peer ~* &* +@all",
+    "masteruser peer",
+    "masterauth peer",
+];
+
+/// One real server on a loopback port, with AOF on.
+#[derive(Debug)]
+pub struct Node {
+    server: Server,
+    frozen: bool,
+}
+
+impl Node {
+    /// Starts a standalone server.
+    pub async fn start() -> Self {
+        Self::with(&[]).await
+    }
+
+    /// Starts a server with more lines of redis.conf, such as `"appendonly no"`.
+    pub async fn with(config: &[&str]) -> Self {
+        Self::own(Server::loopback(&[DEFAULTS, config].concat()).await)
+    }
+
+    pub(crate) fn own(started: Result<Server, boxoffice_local::Error>) -> Self {
+        Self {
+            server: started.unwrap_or_else(|error| panic!("{error}")),
+            frozen: false,
+        }
+    }
+
+    /// `redis://127.0.0.1:PORT`.
+    pub fn url(&self) -> String {
+        self.server.url()
+    }
+
+    /// The URL of the same server's Unix socket.
+    pub fn socket_url(&self) -> String {
+        self.server.socket_url()
+    }
+
+    /// The TCP port, which a restart keeps.
+    pub fn port(&self) -> u16 {
+        self.server.port().expect("a node listens on TCP")
+    }
+
+    /// The folder with the server's data and log.
+    pub fn dir(&self) -> &Path {
+        self.server.dir()
+    }
+
+    /// A new plain connection, with no timeouts.
+    pub async fn connect(&self) -> RedisResult<MultiplexedConnection> {
+        let patient = AsyncConnectionConfig::new()
+            .set_connection_timeout(None)
+            .set_response_timeout(None);
+        redis::Client::open(self.socket_url())?
+            .get_multiplexed_async_connection_with_config(&patient)
+            .await
+    }
+
+    /// Sends one command, which may fail.
+    pub async fn try_query<T: FromRedisValue>(&self, words: &[&str]) -> RedisResult<T> {
+        let mut command = redis::Cmd::new();
+        command.arg(words);
+        soon(async { command.query_async(&mut self.connect().await?).await }).await
+    }
+
+    /// Sends one command and returns its reply.
+    pub async fn query<T: FromRedisValue>(&self, words: &[&str]) -> T {
+        let reply = self.try_query(words).await;
+        reply.unwrap_or_else(|error| panic!("{words:?} failed: {error}"))
+    }
+
+    /// Sends one command for its effect.
+    pub async fn run(&self, words: &[&str]) {
+        self.query::<redis::Value>(words).await;
+    }
+
+    /// One field of INFO, if the server answers and has it.
+    pub async fn info<T: FromRedisValue>(&self, field: &str) -> Option<T> {
+        self.try_query::<InfoDict>(&["INFO"]).await.ok()?.get(field)
+    }
+
+    /// Every key, sorted.
+    pub async fn keys(&self) -> Vec<String> {
+        let mut keys: Vec<String> = self.query(&["KEYS", "*"]).await;
+        keys.sort();
+        keys
+    }
+
+    /// How often each command has run, by lower-case name. Commands inside scripts count too.
+    pub async fn command_counts(&self) -> BTreeMap<String, u64> {
+        let stats: String = self.query(&["INFO", "commandstats"]).await;
+        let count = |line: &str| {
+            let (name, rest) = line.strip_prefix("cmdstat_")?.split_once(":calls=")?;
+            Some((name.to_owned(), rest.split(',').next()?.parse().ok()?))
+        };
+        stats.lines().filter_map(count).collect()
+    }
+
+    /// How many scripts clients have called.
+    pub async fn script_calls(&self) -> u64 {
+        let counts = self.command_counts().await;
+        let scripts = counts.iter().filter(|(name, _)| name.starts_with("eval"));
+        scripts.map(|(_, calls)| calls).sum()
+    }
+
+    /// Whether the server is neither dead nor frozen.
+    pub fn is_responsive(&mut self) -> bool {
+        !self.frozen && self.server.pid().is_some()
+    }
+
+    /// Whether the server answers, and calls itself a primary.
+    pub async fn is_primary(&self) -> bool {
+        !self.frozen && self.info::<String>("role").await.as_deref() == Some("master")
+    }
+
+    /// Kills the server with SIGKILL.
+    pub fn kill(&mut self) {
+        self.frozen = false;
+        self.server.kill();
+    }
+
+    /// Stops the server with SIGSTOP: its connections stay open and silent.
+    pub fn freeze(&mut self) {
+        self.frozen = true;
+        signal(self.server.pid().expect("it is running"), Signal::STOP);
+    }
+
+    /// Continues a frozen server.
+    pub fn thaw(&mut self) {
+        self.frozen = false;
+        signal(self.server.pid().expect("it is running"), Signal::CONT);
+    }
+
+    /// Cuts the server off from its replicas and Sentinels. Clients still reach it.
+    pub async fn isolate(&self) {
+        self.run(&["ACL", "SETUSER", PEER, "-@all"]).await;
+        self.run(&["CLIENT", "KILL", "USER", PEER]).await;
+    }
+
+    /// Undoes [`isolate`](Self::isolate).
+    pub async fn rejoin(&self) {
+        self.run(&["ACL", "SETUSER", PEER, "+@all"]).await;
+        self.run(&["CLIENT", "KILL", "USER", PEER]).await;
+    }
+
+    /// Kills the server if it is running, and starts it again with its data.
+    pub async fn restart(&mut self) {
+        self.kill();
+        let started = self.server.restart().await;
+        started.unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    /// Kills the server if it is running, and starts it again with no data.
+    pub async fn restart_empty(&mut self) {
+        self.kill();
+        // Redis 6.2 keeps one file, and later versions a folder.
+        let _ = fs::remove_dir_all(self.dir().join("appendonlydir"));
+        let _ = fs::remove_file(self.dir().join("appendonly.aof"));
+        let _ = fs::remove_file(self.dir().join("dump.rdb"));
+        self.restart().await;
+    }
+
+    /// Waits until `count` replicas acknowledge this server's writes.
+    pub async fn await_replicas(&self, count: usize) {
+        eventually(async || self.acknowledging_replicas().await == Some(count)).await;
+    }
+
+    pub(crate) async fn acknowledging_replicas(&self) -> Option<usize> {
+        let info: InfoDict = self.try_query(&["INFO", "replication"]).await.ok()?;
+        // A replica is listed as online before its first acknowledgement starts the stream.
+        let is_streaming = |index: &usize| {
+            info.get::<String>(&format!("slave{index}"))
+                .is_some_and(|line| line.contains("state=online") && !line.contains("offset=0,"))
+        };
+        self.try_query::<()>(&["PUBLISH", "testbed", ""])
+            .await
+            .ok()?;
+        Some(
+            (0..info.get("connected_slaves")?)
+                .filter(is_streaming)
+                .count(),
+        )
+    }
+}
