@@ -1,4 +1,5 @@
-use crate::{Node, eventually, eventually_some};
+use crate::network::start_node;
+use crate::{Network, Node, eventually, eventually_some};
 
 const SHARDS: usize = 3;
 const SLOTS: usize = 16_384;
@@ -22,9 +23,18 @@ impl Cluster {
     /// Starts three primaries with `replicas` replicas each, and waits until all agree. A silent
     /// server is called down after a second and a half.
     pub async fn start(replicas: usize) -> Self {
+        Self::assemble(None, replicas, &[]).await
+    }
+
+    /// The same on a network that can be partitioned, with more lines of redis.conf.
+    pub async fn on(network: &Network, replicas: usize, config: &[&str]) -> Self {
+        Self::assemble(Some(network), replicas, config).await
+    }
+
+    async fn assemble(network: Option<&Network>, replicas: usize, config: &[&str]) -> Self {
         let mut nodes = Vec::new();
         for _ in 0..SHARDS * (1 + replicas) {
-            nodes.push(Node::with(CONFIG).await);
+            nodes.push(start_node(network, &[CONFIG, config].concat()).await);
         }
         for (index, node) in nodes.iter().enumerate() {
             let epoch = (index + 1).to_string();
@@ -37,8 +47,9 @@ impl Cluster {
                 node.run(&command).await;
             }
             for other in &nodes[..index] {
-                let port = other.port().to_string();
-                node.run(&["CLUSTER", "MEET", "127.0.0.1", &port]).await;
+                let (port, bus) = (other.port().to_string(), other.ports().bus.to_string());
+                node.run(&["CLUSTER", "MEET", "127.0.0.1", &port, &bus])
+                    .await;
             }
         }
         for (index, node) in nodes.iter().enumerate().skip(SHARDS) {

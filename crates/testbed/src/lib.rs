@@ -5,19 +5,23 @@
 
 mod child;
 mod cluster;
+mod network;
 mod node;
 mod proxy;
 mod replicated;
 mod resp;
 mod sentinel;
+mod tls;
 mod wait;
 
 pub use child::{Child, Parent};
 pub use cluster::Cluster;
+pub use network::Network;
 pub use node::Node;
 pub use proxy::{Proxy, Trap};
 pub use replicated::Replicated;
 pub use sentinel::Sentinel;
+pub use tls::{Authority, TlsNode};
 pub use wait::{eventually, eventually_some, soon};
 
 use rustix::process::{Pid, Signal, kill_process};

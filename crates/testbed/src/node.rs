@@ -12,6 +12,7 @@ use crate::{eventually, signal, soon};
 /// The user as which replicas and Sentinels log in, so that a node can shut them out.
 pub(crate) const PEER: &str = "peer";
 
+const CLUSTER_BUS_OFFSET: u16 = 10_000;
 const DEFAULTS: &[&str] = &[
     // Each write reaches the file before its reply, so a kill loses nothing, and no test waits for
     // a disk.
@@ -27,6 +28,13 @@ const DEFAULTS: &[&str] = &[
 pub struct Node {
     server: Server,
     frozen: bool,
+    announced: Option<Ports>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ports {
+    pub(crate) data: u16,
+    pub(crate) bus: u16,
 }
 
 impl Node {
@@ -44,12 +52,26 @@ impl Node {
         Self {
             server: started.unwrap_or_else(|error| panic!("{error}")),
             frozen: false,
+            announced: None,
         }
+    }
+
+    /// Notes the ports under which others know the server, and returns its own.
+    pub(crate) fn announce(&mut self, ports: Ports) -> Ports {
+        let own = self.ports();
+        self.announced = Some(ports);
+        own
+    }
+
+    pub(crate) fn ports(&self) -> Ports {
+        let data = self.server.port().expect("a node listens on TCP");
+        let bus = data + CLUSTER_BUS_OFFSET;
+        self.announced.unwrap_or(Ports { data, bus })
     }
 
     /// `redis://127.0.0.1:PORT`.
     pub fn url(&self) -> String {
-        self.server.url()
+        format!("redis://127.0.0.1:{}", self.port())
     }
 
     /// The URL of the same server's Unix socket.
@@ -59,7 +81,7 @@ impl Node {
 
     /// The TCP port, which a restart keeps.
     pub fn port(&self) -> u16 {
-        self.server.port().expect("a node listens on TCP")
+        self.ports().data
     }
 
     /// The folder with the server's data and log.

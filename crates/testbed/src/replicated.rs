@@ -1,4 +1,5 @@
-use crate::Node;
+use crate::network::start_node;
+use crate::{Network, Node};
 
 /// A primary and its replicas, with nothing to fail them over.
 #[derive(Debug)]
@@ -17,11 +18,15 @@ impl Replicated {
 
     /// The same, with more lines of redis.conf for every server.
     pub async fn with(count: usize, config: &[&str]) -> Self {
-        let primary = Node::with(config).await;
+        Self::assemble(None, count, config).await
+    }
+
+    pub(crate) async fn assemble(network: Option<&Network>, count: usize, config: &[&str]) -> Self {
+        let primary = start_node(network, config).await;
         let follow = format!("replicaof 127.0.0.1 {}", primary.port());
         let mut replicas = Vec::new();
         for _ in 0..count {
-            replicas.push(Node::with(&[config, &[&follow]].concat()).await);
+            replicas.push(start_node(network, &[config, &[&follow]].concat()).await);
         }
         primary.await_replicas(count).await;
         Self { primary, replicas }

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use boxoffice_local::Server;
 
 use crate::node::PEER;
-use crate::{Node, Replicated, eventually, eventually_some};
+use crate::{Network, Node, Replicated, eventually, eventually_some};
 
 const SENTINELS: usize = 3;
 
@@ -23,7 +23,15 @@ impl Sentinel {
     /// Starts everything, and waits until a failover could succeed. A silent server is called down
     /// after one second.
     pub async fn start(replicas: usize) -> Self {
-        let Replicated { primary, replicas } = Replicated::start(replicas).await;
+        Self::watch(Replicated::start(replicas).await).await
+    }
+
+    /// The same on a network that can be partitioned, with more lines of redis.conf.
+    pub async fn on(network: &Network, replicas: usize, config: &[&str]) -> Self {
+        Self::watch(Replicated::assemble(Some(network), replicas, config).await).await
+    }
+
+    async fn watch(Replicated { primary, replicas }: Replicated) -> Self {
         let (service, port) = (Self::SERVICE, primary.port());
         let config = format!(
             "sentinel monitor {service} 127.0.0.1 {port} 2

@@ -1,4 +1,4 @@
-use testbed::{Cluster, Node, Replicated, Sentinel, eventually};
+use testbed::{Cluster, Network, Node, Replicated, Sentinel, eventually};
 
 #[tokio::test]
 async fn a_restart_keeps_the_data_unless_it_is_empty() {
@@ -20,15 +20,27 @@ async fn replicas_follow() {
 
 #[tokio::test]
 async fn sentinels_replace_an_isolated_primary_that_clients_still_reach() {
-    let set = Sentinel::start(1).await;
-    set.nodes[0].isolate().await;
+    let network = Network::default();
+    let set = Sentinel::on(&network, 1, &[]).await;
+    network.isolate(&set.nodes[0]);
     eventually(async || set.primary().await == 1).await;
     assert!(set.nodes[0].is_primary().await);
 }
 
 #[tokio::test]
+async fn a_cluster_replaces_an_isolated_primary_and_takes_it_back() {
+    let network = Network::default();
+    let cluster = Cluster::on(&network, 1, &[]).await;
+    network.isolate(&cluster.nodes[0]);
+    eventually(async || cluster.nodes[3].is_primary().await).await;
+    assert!(cluster.nodes[0].is_primary().await);
+    network.heal();
+    eventually(async || !cluster.nodes[0].is_primary().await).await;
+}
+
+#[tokio::test]
 async fn a_slot_moves_with_its_keys() {
-    let cluster = Cluster::start(1).await;
+    let cluster = Cluster::start(0).await;
     let from = cluster.owner("seat").await;
     cluster.nodes[from].run(&["SET", "seat", "1"]).await;
     let to = (from + 1) % 3;
