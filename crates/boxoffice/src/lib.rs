@@ -1,1 +1,17 @@
-//! Campaign budgets, fair locks, single-flight and throttles on Redis.
+//! Campaign budgets, fair locks, single-flight and throttles on Redis, built for contention.
+//!
+//! Callers queue inside the process, and Redis gets one call for the whole queue. Start with
+//! [`Client`].
+
+mod batch;
+mod client;
+mod error;
+mod lease;
+mod name;
+mod store;
+mod tasks;
+
+pub use client::{Client, ClientBuilder};
+pub use error::{Error, Result};
+pub use name::MAX_NAME_BYTES;
+pub use store::Replicas;

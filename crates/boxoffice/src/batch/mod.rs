@@ -1,0 +1,239 @@
+//! Combines waiting calls into one call to Redis.
+//!
+//! Calls that can share a script run wait in one *lane*. A lane has one batch in flight, and the
+//! next gathers meanwhile. There is no timer: a lone call goes at once, and batches grow with the
+//! load. A lane, and its task, exist only while it has work.
+
+mod queue;
+#[cfg(test)]
+mod tests;
+
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use self::queue::{Answer, Queue, Taken, Waiting};
+use crate::store::Store;
+use crate::tasks::Tasks;
+use crate::{Error, Result};
+
+/// The weight that may wait in one batcher. Urgent calls have as much room again.
+const MAX_QUEUED: usize = 250_000;
+
+/// How one kind of request is sent to Redis in bulk.
+pub(crate) trait Combine: Send + Sync + 'static {
+    /// Requests with equal lanes can share a batch.
+    type Lane: Clone + Eq + Hash + Send + Sync;
+    type Request: Send;
+    type Reply: Send;
+
+    /// Names the batcher in metrics and errors.
+    const NAME: &'static str;
+    /// The most that a batch weighs, unless one request alone weighs more.
+    const MAX_WEIGHT: usize;
+
+    fn weight(_request: &Self::Request) -> usize {
+        1
+    }
+
+    /// Answers each request, in order, by the deadline.
+    fn send(
+        &self,
+        lane: &Self::Lane,
+        requests: Vec<Self::Request>,
+        deadline: Instant,
+    ) -> impl Future<Output = Result<Vec<Result<Self::Reply>>>> + Send;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Priority {
+    /// New work.
+    Normal,
+    /// Work that keeps or returns something. It overtakes a backlog.
+    Urgent,
+}
+
+pub(crate) struct Batcher<C: Combine>(Arc<Shared<C>>);
+
+struct Shared<C: Combine> {
+    combiner: C,
+    timeout: Duration,
+    tasks: Tasks,
+    lanes: Mutex<Lanes<C>>,
+}
+
+struct Lanes<C: Combine> {
+    queues: HashMap<C::Lane, Queue<C>>,
+    weight: usize,
+}
+
+impl<C: Combine> Batcher<C> {
+    pub(crate) fn new(combiner: C, store: &Store) -> Self {
+        Self::on(store.tasks().clone(), store.timeout(), combiner)
+    }
+
+    fn on(tasks: Tasks, timeout: Duration, combiner: C) -> Self {
+        let lanes = Mutex::new(Lanes {
+            queues: HashMap::default(),
+            weight: 0,
+        });
+        Self(Arc::new(Shared {
+            combiner,
+            timeout,
+            tasks,
+            lanes,
+        }))
+    }
+
+    pub(crate) fn combiner(&self) -> &C {
+        &self.0.combiner
+    }
+
+    /// Queues the request now. If the future is dropped before its batch leaves, it is never sent.
+    pub(crate) fn call(
+        &self,
+        lane: C::Lane,
+        request: C::Request,
+        priority: Priority,
+    ) -> impl Future<Output = Result<C::Reply>> + Send + use<C> {
+        let (caller, answer) = oneshot::channel();
+        self.queue(lane, request, priority, Answer::Caller(caller));
+        async {
+            answer.await.unwrap_or_else(|_| {
+                let cause = "the runtime that this client was connected on has stopped";
+                Err(Error::OutcomeUnknown(cause.into()))
+            })
+        }
+    }
+
+    /// Queues a request that is sent whether or not anyone waits. It works on any thread. If the
+    /// batcher is overloaded, `then` runs before this returns.
+    pub(crate) fn post(
+        &self,
+        lane: C::Lane,
+        request: C::Request,
+        priority: Priority,
+        then: impl FnOnce(Result<C::Reply>) + Send + 'static,
+    ) {
+        self.queue(lane, request, priority, Answer::Callback(Box::new(then)));
+    }
+
+    fn queue(&self, lane: C::Lane, request: C::Request, priority: Priority, answer: Answer<C>) {
+        let room = match priority {
+            Priority::Normal => MAX_QUEUED,
+            Priority::Urgent => 2 * MAX_QUEUED,
+        };
+        let waiting = Waiting {
+            weight: C::weight(&request),
+            deadline: Instant::now() + self.0.timeout,
+            request,
+            answer,
+        };
+
+        let mut lanes = self.0.lanes.lock();
+        if lanes.weight >= room {
+            drop(lanes);
+            let cause = format!("the {} queue of this process is full", C::NAME);
+            return waiting.answer.give(Err(Error::Overloaded(cause)));
+        }
+        lanes.weight += waiting.weight;
+        match lanes.queues.entry(lane) {
+            Entry::Occupied(queue) => queue.into_mut().push(waiting, priority),
+            Entry::Vacant(vacant) => {
+                let lane = vacant.key().clone();
+                vacant.insert(Queue::new()).push(waiting, priority);
+                drop(lanes);
+                let sender = LaneSender {
+                    shared: Arc::clone(&self.0),
+                    lane,
+                    is_open: true,
+                };
+                self.0.tasks.spawn_flushed(sender.run());
+            }
+        }
+    }
+}
+
+impl<C: Combine> Clone for Batcher<C> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+/// The task that empties one lane.
+struct LaneSender<C: Combine> {
+    shared: Arc<Shared<C>>,
+    lane: C::Lane,
+    is_open: bool,
+}
+
+impl<C: Combine> LaneSender<C> {
+    async fn run(mut self) {
+        while let Some(taken) = self.take() {
+            for answer in taken.overdue {
+                let cause = "the call's time ran out while it waited for Redis";
+                answer.give(Err(Error::NotApplied(cause.into())));
+            }
+            let size = taken.requests.len();
+            if size > 0 {
+                metrics::histogram!("boxoffice_batch_size", "batcher" => C::NAME)
+                    .record(size as f64);
+                self.send(taken.requests, taken.answers, taken.deadline)
+                    .await;
+            }
+            if size > 1 {
+                // Callers who come straight back should share the next batch.
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    /// The next batch. If there is none, the lane is closed.
+    fn take(&mut self) -> Option<Taken<C>> {
+        let mut lanes = self.shared.lanes.lock();
+        let queue = lanes.queues.get_mut(&self.lane)?;
+        if queue.is_empty() {
+            lanes.queues.remove(&self.lane);
+            self.is_open = false;
+            return None;
+        }
+        let before = queue.weight();
+        let taken = queue.take(self.shared.timeout);
+        lanes.weight -= before - queue.weight();
+        metrics::gauge!("boxoffice_queue_depth", "batcher" => C::NAME).set(lanes.weight as f64);
+        Some(taken)
+    }
+
+    async fn send(&self, requests: Vec<C::Request>, answers: Vec<Answer<C>>, deadline: Instant) {
+        let sent = self.shared.combiner.send(&self.lane, requests, deadline);
+        let error = match sent.await {
+            Ok(replies) if replies.len() == answers.len() => {
+                return (answers.into_iter().zip(replies))
+                    .for_each(|(answer, reply)| answer.give(reply));
+            }
+            Ok(_) => Error::OutcomeUnknown("Redis's reply does not fit the batch".into()),
+            Err(error) => error,
+        };
+        for answer in answers {
+            answer.give(Err(error.clone()));
+        }
+    }
+}
+
+impl<C: Combine> Drop for LaneSender<C> {
+    /// If the runtime stops, nobody is left waiting for this task.
+    fn drop(&mut self) {
+        if self.is_open {
+            let mut lanes = self.shared.lanes.lock();
+            let abandoned = lanes.queues.remove(&self.lane);
+            lanes.weight -= abandoned.as_ref().map_or(0, Queue::weight);
+            drop(lanes);
+        }
+    }
+}

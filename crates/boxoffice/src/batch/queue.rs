@@ -1,0 +1,124 @@
+//! The calls that wait in one lane, and the choice of the next batch.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::{Combine, Priority};
+use crate::Result;
+
+pub(super) enum Answer<C: Combine> {
+    Caller(oneshot::Sender<Result<C::Reply>>),
+    Callback(Box<dyn FnOnce(Result<C::Reply>) + Send>),
+}
+
+impl<C: Combine> Answer<C> {
+    pub(super) fn give(self, result: Result<C::Reply>) {
+        match self {
+            Self::Caller(caller) => drop(caller.send(result)),
+            Self::Callback(then) => then(result),
+        }
+    }
+
+    fn is_wanted(&self) -> bool {
+        !matches!(self, Self::Caller(caller) if caller.is_closed())
+    }
+}
+
+pub(super) struct Waiting<C: Combine> {
+    pub(super) request: C::Request,
+    pub(super) answer: Answer<C>,
+    pub(super) weight: usize,
+    pub(super) deadline: Instant,
+}
+
+pub(super) struct Taken<C: Combine> {
+    pub(super) requests: Vec<C::Request>,
+    pub(super) answers: Vec<Answer<C>>,
+    /// The earliest deadline of the requests.
+    pub(super) deadline: Instant,
+    /// Calls with too little time left to be sent.
+    pub(super) overdue: Vec<Answer<C>>,
+}
+
+pub(super) struct Queue<C: Combine> {
+    /// Urgent calls that found a backlog. Otherwise calls keep the order that they came in.
+    overtaking: VecDeque<Waiting<C>>,
+    in_order: VecDeque<Waiting<C>>,
+    weight: usize,
+}
+
+impl<C: Combine> Queue<C> {
+    pub(super) fn new() -> Self {
+        Self {
+            overtaking: VecDeque::new(),
+            in_order: VecDeque::new(),
+            weight: 0,
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.overtaking.is_empty() && self.in_order.is_empty()
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        self.weight
+    }
+
+    pub(super) fn push(&mut self, waiting: Waiting<C>, priority: Priority) {
+        let overtakes = priority == Priority::Urgent && self.weight >= C::MAX_WEIGHT;
+        self.weight += waiting.weight;
+        if overtakes {
+            self.overtaking.push_back(waiting);
+        } else {
+            self.in_order.push_back(waiting);
+        }
+    }
+
+    /// `timeout` is the time that each call was given.
+    pub(super) fn take(&mut self, timeout: Duration) -> Taken<C> {
+        // A call sent at the last moment would end with an unknown outcome, not a clean failure.
+        let too_late = Instant::now() + timeout / 10;
+        let mut overdue = Vec::new();
+        for calls in [&mut self.overtaking, &mut self.in_order] {
+            let count = calls.partition_point(|call| call.deadline < too_late);
+            for call in calls.drain(..count) {
+                self.weight -= call.weight;
+                overdue.push(call.answer);
+            }
+        }
+
+        let calls = if self.overtaking.is_empty() {
+            &mut self.in_order
+        } else {
+            &mut self.overtaking
+        };
+        let deadline = calls.front().map_or(too_late, |call| call.deadline);
+        // A much younger call waits, so that it does not fail at an older one's deadline.
+        let youngest = deadline + timeout / 4;
+        let capacity = calls.len().min(C::MAX_WEIGHT);
+        let mut taken = Taken {
+            requests: Vec::with_capacity(capacity),
+            answers: Vec::with_capacity(capacity),
+            deadline,
+            overdue,
+        };
+        let mut weight = 0;
+        while let Some(call) = calls.pop_front() {
+            let fits = weight + call.weight <= C::MAX_WEIGHT && call.deadline <= youngest;
+            if !fits && !taken.requests.is_empty() {
+                calls.push_front(call);
+                break;
+            }
+            self.weight -= call.weight;
+            if call.answer.is_wanted() {
+                weight += call.weight;
+                taken.requests.push(call.request);
+                taken.answers.push(call.answer);
+            }
+        }
+        taken
+    }
+}

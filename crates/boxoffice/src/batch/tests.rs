@@ -1,0 +1,96 @@
+use futures_util::future::join_all;
+use tokio::time::sleep;
+
+use super::Priority::{Normal, Urgent};
+use super::*;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Doubles numbers after a delay, and remembers its batches.
+struct Doubler {
+    delay: Duration,
+    batches: Mutex<Vec<Vec<u32>>>,
+}
+
+impl Combine for Doubler {
+    type Lane = char;
+    type Request = u32;
+    type Reply = u32;
+
+    const NAME: &'static str = "doubler";
+    const MAX_WEIGHT: usize = 3;
+
+    async fn send(&self, _: &char, requests: Vec<u32>, _: Instant) -> Result<Vec<Result<u32>>> {
+        self.batches.lock().push(requests.clone());
+        sleep(self.delay).await;
+        Ok(requests.iter().map(|number| Ok(2 * number)).collect())
+    }
+}
+
+fn doubler(delay: Duration) -> Batcher<Doubler> {
+    let batches = Mutex::default();
+    Batcher::on(Tasks::here(), TIMEOUT, Doubler { delay, batches })
+}
+
+fn batches(batcher: &Batcher<Doubler>) -> Vec<Vec<u32>> {
+    batcher.combiner().batches.lock().clone()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lone_call_goes_at_once_and_leaves_no_lane() {
+    let batcher = doubler(Duration::ZERO);
+    let start = Instant::now();
+    assert_eq!(batcher.call('a', 4, Normal).await, Ok(8));
+    assert_eq!(start.elapsed(), Duration::ZERO);
+    assert!(batcher.0.lanes.lock().queues.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiting_calls_share_bounded_batches_and_get_their_own_answers() {
+    let batcher = doubler(TIMEOUT / 100);
+    let replies = join_all((1..=5).map(|number| batcher.call('a', number, Normal))).await;
+    assert_eq!(replies, [Ok(2), Ok(4), Ok(6), Ok(8), Ok(10)]);
+    assert_eq!(batches(&batcher), [vec![1, 2, 3], vec![4, 5]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn callers_who_have_gone_are_skipped() {
+    let batcher = doubler(Duration::ZERO);
+    drop(batcher.call('a', 1, Normal));
+    batcher.post('a', 2, Normal, drop);
+    assert_eq!(batcher.call('a', 3, Normal).await, Ok(6));
+    assert_eq!(batches(&batcher), [vec![2, 3]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_urgent_call_overtakes_only_a_backlog() {
+    let batcher = doubler(Duration::ZERO);
+    let calls = [
+        (1, Normal),
+        (2, Urgent),
+        (3, Normal),
+        (4, Normal),
+        (5, Urgent),
+    ];
+    join_all(calls.map(|(number, priority)| batcher.call('a', number, priority))).await;
+    assert_eq!(batches(&batcher), [vec![5], vec![1, 2, 3], vec![4]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_whose_time_runs_out_in_the_queue_is_not_sent() {
+    let batcher = doubler(TIMEOUT);
+    let replies = join_all((1..=4).map(|number| batcher.call('a', number, Normal))).await;
+    assert!(matches!(replies[3], Err(Error::NotApplied(_))));
+    assert_eq!(batches(&batcher), [vec![1, 2, 3]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_full_batcher_refuses_new_work_at_once_but_takes_urgent_work() {
+    let batcher = doubler(Duration::ZERO);
+    let _waiting: Vec<_> = (0..MAX_QUEUED)
+        .map(|_| batcher.call('a', 0, Normal))
+        .collect();
+    let refused = batcher.call('b', 1, Normal).await;
+    assert!(matches!(refused, Err(Error::Overloaded(_))));
+    assert_eq!(batcher.call('a', 2, Urgent).await, Ok(4));
+}

@@ -1,0 +1,242 @@
+//! Gets one command to the right primary, and onto its replicas, by a deadline.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use redis::{Cmd, Value};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::call::{Delivery, Reply, Resend, unanswered};
+use super::failure::Failure;
+use super::link::Link;
+use super::topology::Shard;
+use super::{Channel, Needs, Replicas, Store};
+use crate::{Error, Result};
+
+/// A connection that says nothing for this long is given up.
+const MAX_SILENCE: Duration = Duration::from_secs(2);
+/// While a call is slow, it looks this often for a new primary.
+const SLOW: Duration = Duration::from_millis(250);
+/// A connection that has been idle for longer may have been closed unnoticed.
+const IDLE: Duration = Duration::from_secs(1);
+/// Redirections and script loads are followed without a pause, this many times.
+const MAX_HOPS: usize = 5;
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(5))
+    .with_max_delay(Duration::from_millis(100))
+    .with_jitter()
+    .without_max_times();
+
+/// The shard to try, and whether the slot is only moving there.
+type Target = (Shard, bool);
+
+impl Store {
+    pub(super) async fn deliver(
+        &self,
+        how: Delivery,
+        command: impl Fn(Resend) -> Cmd,
+        deadline: Instant,
+    ) -> Result<Reply> {
+        let topology = &self.0.topology;
+        let mut resend = Resend::default();
+        let mut redirected = None;
+        let mut hops = 0;
+        let mut pauses = None;
+        loop {
+            let target = redirected
+                .take()
+                .unwrap_or_else(|| (topology.shard(how.slot), false));
+            let failure = match self.attempt(how, &target, &command(resend), deadline).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            let mut is_hop = false;
+            match &failure {
+                Failure::NoScript => (resend.with_source, is_hop) = (true, true),
+                Failure::Elsewhere {
+                    endpoint,
+                    is_moving,
+                } => {
+                    redirected = topology.shard_at(endpoint).map(|shard| (shard, *is_moving));
+                    is_hop = redirected.is_some();
+                }
+                Failure::Unanswered(_) | Failure::Crashed(_) => resend.may_have_run = how.writes,
+                Failure::NotRun(_) | Failure::Refused(_) => {}
+            }
+            let is_final = matches!(failure, Failure::Refused(_) | Failure::Crashed(_));
+            if !is_final && !matches!(failure, Failure::NoScript) {
+                topology.survey_soon();
+            }
+            hops += 1;
+            if is_hop && hops <= MAX_HOPS {
+                continue;
+            }
+            let pause = pauses.get_or_insert_with(|| BACKOFF.build()).next();
+            match pause.filter(|&pause| !is_final && Instant::now() + 2 * pause < deadline) {
+                Some(pause) => sleep(pause).await,
+                None => return Err(give_up(failure, resend.may_have_run)),
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        how: Delivery,
+        (shard, is_moving): &Target,
+        command: &Cmd,
+        deadline: Instant,
+    ) -> Result<Reply, Failure> {
+        let node = &shard.primary;
+        let link = (self.watch(shard, deadline, self.prepare(how, shard)).await).unwrap_or_else(
+            |cause| {
+                node.discard_all();
+                Err(Failure::NotRun(cause))
+            },
+        )?;
+        let sent = Instant::now();
+        let exchange = async {
+            if *is_moving {
+                Box::pin(link.query_asking(command)).await
+            } else {
+                link.query::<Value>(command).await
+            }
+        };
+        let answered = async {
+            let value = self.watch(shard, deadline, exchange).await;
+            let value = value.map_err(Failure::Unanswered)??;
+            if how.is_replicated {
+                self.replicate(shard, &link, deadline)
+                    .await
+                    .map_err(Failure::Unanswered)?;
+            }
+            Ok(value)
+        };
+        let value = answered.await.inspect_err(|failure| {
+            if matches!(failure, Failure::Unanswered(_)) {
+                node.discard(&link);
+            }
+        })?;
+        let facts = link.facts();
+        let can_forget = !facts.has_aof && !self.0.settings.allow_volatile;
+        Ok(Reply {
+            value,
+            writes: how.writes,
+            sent,
+            remembers_since: can_forget.then_some(facts.started),
+        })
+    }
+
+    /// A live connection to a server that is fit for the call.
+    async fn prepare(&self, how: Delivery, shard: &Shard) -> Result<Arc<Link>, Failure> {
+        let node = &shard.primary;
+        let link = node.link(how.channel).await?;
+        let needs = if self.0.settings.allow_volatile {
+            Needs::Nothing
+        } else {
+            how.needs
+        };
+        // A write into a dead connection would have an unknown outcome. And an operator may have
+        // mended the set-up since it was read.
+        let may_be_dead = how.writes && how.channel == Channel::Main && link.silence() > IDLE;
+        if may_be_dead || link.facts().check(needs).is_err() {
+            Box::pin(link.reread_facts()).await.map_err(|failure| {
+                node.discard(&link);
+                Failure::NotRun(failure.into_error().to_string())
+            })?;
+        }
+        let facts = link.facts();
+        if shard
+            .run_id
+            .as_deref()
+            .is_some_and(|surveyed| surveyed != facts.run_id)
+        {
+            node.discard_all();
+            return Err(Failure::NotRun(format!(
+                "Redis at {} was replaced",
+                node.endpoint
+            )));
+        }
+        facts.check(needs).map_err(Failure::Refused)?;
+        drop(facts);
+        Ok(link)
+    }
+
+    /// Waits until the replicas have what was written through `link`, or says why they may not.
+    async fn replicate(&self, shard: &Shard, link: &Link, deadline: Instant) -> Result<(), String> {
+        let topology = &self.0.topology;
+        let endpoint = &shard.primary.endpoint;
+        if self.0.settings.replicas == Replicas::Auto {
+            let surveyed = timeout_at(deadline, topology.reliable()).await;
+            surveyed.map_err(|_| format!("could not count the replicas of {endpoint}"))?;
+        }
+        loop {
+            let now = topology
+                .shard_at(endpoint)
+                .filter(|now| now.run_id == shard.run_id);
+            let needed = self.replicas_needed(&now.ok_or_else(|| deposed(endpoint))?);
+            if needed == 0 {
+                return Ok(());
+            }
+            let count = self
+                .watch(shard, deadline, link.count_replicas(needed))
+                .await;
+            let count = count.and_then(|count| count.map_err(|why| why.into_error().to_string()));
+            match count {
+                Ok(count) if count >= needed => return Ok(()),
+                Ok(_) => topology.survey_soon(),
+                Err(cause) => {
+                    return Err(format!(
+                        "waiting for {needed} replica(s) to have it: {cause}"
+                    ));
+                }
+            }
+        }
+    }
+
+    pub(super) fn replicas_needed(&self, shard: &Shard) -> usize {
+        match self.0.settings.replicas {
+            Replicas::Auto => shard.replicas,
+            Replicas::Exactly(count) => count.into(),
+        }
+    }
+
+    /// Runs one step, unless the server stays silent or is deposed.
+    async fn watch<T>(
+        &self,
+        shard: &Shard,
+        deadline: Instant,
+        step: impl Future<Output = T>,
+    ) -> Result<T, String> {
+        let endpoint = &shard.primary.endpoint;
+        let mut step = pin!(step);
+        let mut next_look = Instant::now();
+        let limit = deadline.min(next_look + MAX_SILENCE);
+        loop {
+            next_look = limit.min(next_look + SLOW);
+            match timeout_at(next_look, &mut step).await {
+                Ok(done) => return Ok(done),
+                Err(_) if next_look == limit => {
+                    return Err(format!("Redis at {endpoint} did not answer in time"));
+                }
+                Err(_) if self.0.topology.shard_at(endpoint).is_none() => {
+                    return Err(deposed(endpoint));
+                }
+                Err(_) => self.0.topology.survey_soon(),
+            }
+        }
+    }
+}
+
+fn deposed(endpoint: &str) -> String {
+    format!("Redis at {endpoint} is no longer the primary")
+}
+
+fn give_up(failure: Failure, may_have_run: bool) -> Error {
+    match failure.into_error() {
+        Error::NotApplied(cause) => unanswered(may_have_run, cause),
+        error if may_have_run => Error::OutcomeUnknown(error.to_string()),
+        error => error,
+    }
+}

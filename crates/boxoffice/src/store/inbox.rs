@@ -1,0 +1,178 @@
+//! The one channel on which scripts wake this client, however many names it waits on.
+//!
+//! A message is a topic byte and a payload. It is only a hint: any may be lost.
+
+use std::sync::{Arc, Once, OnceLock};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use redis::aio::{PubSubSink, PubSubStream};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::node::Node;
+use super::topology::Topology;
+use crate::tasks::Tasks;
+
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(2);
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
+
+/// Whom a message is for. The value is the message's first byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Topic {
+    Lock = b'L',
+    Flight = b'F',
+    Campaign = b'C',
+}
+
+const TOPICS: [Topic; 3] = [Topic::Lock, Topic::Flight, Topic::Campaign];
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Notice<'a> {
+    /// A payload, without its topic byte.
+    Message(&'a [u8]),
+    /// The subscription is back after a break, in which messages may have been missed.
+    Resync,
+}
+
+type Handler = Box<dyn Fn(Notice<'_>) + Send + Sync>;
+type Handlers = [(Topic, OnceLock<Handler>); TOPICS.len()];
+
+pub(crate) struct Inbox {
+    subscriber: Subscriber,
+    started: Once,
+    tasks: Tasks,
+    /// Whether subscribing has been tried. Dropping it ends the subscription.
+    has_tried: watch::Receiver<bool>,
+}
+
+#[derive(Clone)]
+struct Subscriber {
+    channel: String,
+    handlers: Arc<Handlers>,
+    topology: Topology,
+    has_tried: watch::Sender<bool>,
+}
+
+impl Inbox {
+    pub(super) fn new(namespace: &str, topology: Topology, tasks: Tasks) -> Self {
+        let (tell, has_tried) = watch::channel(false);
+        let subscriber = Subscriber {
+            channel: format!("{namespace}:inbox:{:016x}", rand::random::<u64>()),
+            handlers: Arc::new(TOPICS.map(|topic| (topic, OnceLock::new()))),
+            topology,
+            has_tried: tell,
+        };
+        let started = Once::new();
+        Self {
+            subscriber,
+            started,
+            tasks,
+            has_tried,
+        }
+    }
+
+    /// `namespace:inbox:` and 16 hex digits.
+    pub(crate) fn channel(&self) -> &str {
+        &self.subscriber.channel
+    }
+
+    /// Sets the topic's one handler. It must not block, and must hold the store only weakly.
+    pub(crate) fn listen(
+        &self,
+        topic: Topic,
+        handler: impl Fn(Notice<'_>) + Send + Sync + 'static,
+    ) {
+        if let Some((_, slot)) = self.subscriber.handlers.iter().find(|(t, _)| *t == topic) {
+            slot.get_or_init(|| Box::new(handler));
+        }
+    }
+
+    /// Subscribes on first use. Returns once that has worked or failed; after a failure, handlers
+    /// get [`Notice::Resync`] when it works.
+    pub(crate) async fn ready(&self) {
+        if *self.has_tried.borrow() {
+            return;
+        }
+        self.started.call_once(|| {
+            let subscriber = self.subscriber.clone();
+            self.tasks.spawn(async move {
+                tokio::select! {
+                    () = subscriber.has_tried.closed() => {}
+                    () = subscriber.stay_subscribed() => {}
+                }
+            });
+        });
+        let _ = self
+            .has_tried
+            .clone()
+            .wait_for(|has_tried| *has_tried)
+            .await;
+    }
+}
+
+impl Subscriber {
+    async fn stay_subscribed(&self) {
+        loop {
+            // A Cluster passes each message to all of its servers, so any one will do.
+            let slots = self.topology.slots();
+            let node = self
+                .topology
+                .shard(slots[rand::random_range(..slots.len())])
+                .primary;
+            let subscription = timeout(PATIENCE, self.subscribe(&node)).await;
+            let is_resumed = self.has_tried.send_replace(true);
+            match subscription {
+                Ok(Ok((sink, stream))) => {
+                    if is_resumed {
+                        self.handlers()
+                            .for_each(|(_, handler)| handler(Notice::Resync));
+                    }
+                    tokio::select! {
+                        () = self.dispatch(stream) => {}
+                        () = until_silent(sink) => {}
+                        () = self.topology.deposed(&node) => {}
+                    }
+                }
+                Ok(Err(error)) => tracing::debug!(%error, "could not subscribe to wake-ups"),
+                Err(_) => tracing::debug!("Redis did not answer a subscription to wake-ups"),
+            }
+            self.topology.survey_soon();
+            sleep(BETWEEN_ATTEMPTS).await;
+        }
+    }
+
+    async fn subscribe(&self, node: &Node) -> redis::RedisResult<(PubSubSink, PubSubStream)> {
+        let mut connection = node.dialler.get_async_pubsub().await?;
+        connection.subscribe(&self.channel).await?;
+        Ok(connection.split())
+    }
+
+    async fn dispatch(&self, mut stream: PubSubStream) {
+        while let Some(message) = stream.next().await {
+            if let Some((&byte, payload)) = message.get_payload_bytes().split_first()
+                && let Some((_, handler)) = self.handlers().find(|&(t, _)| t as u8 == byte)
+            {
+                handler(Notice::Message(payload));
+            }
+        }
+    }
+
+    fn handlers(&self) -> impl Iterator<Item = (Topic, &Handler)> {
+        (self.handlers.iter()).filter_map(|(topic, slot)| Some((*topic, slot.get()?)))
+    }
+}
+
+async fn until_silent(mut sink: PubSubSink) {
+    loop {
+        sleep(PING_INTERVAL).await;
+        if !matches!(
+            timeout(PATIENCE, sink.ping::<redis::Value>()).await,
+            Ok(Ok(_))
+        ) {
+            return;
+        }
+    }
+}

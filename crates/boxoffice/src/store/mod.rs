@@ -1,0 +1,168 @@
+//! The only code that speaks to Redis.
+//!
+//! It routes calls itself, over plain connections. The `redis` crate's Cluster client resends
+//! silently and may change connection between a write and its WAIT, and nothing in the crate
+//! follows a Sentinel failover.
+
+mod address;
+mod call;
+mod deliver;
+mod facts;
+mod failure;
+mod inbox;
+mod link;
+mod node;
+mod place;
+mod settings;
+mod survey;
+mod topology;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use redis::{Cmd, FromRedisValue};
+use tokio::time::Instant;
+
+use self::address::Address;
+use self::call::Delivery;
+pub(crate) use self::call::{Call, Channel, Needs, Reply, Script};
+pub(crate) use self::inbox::{Inbox, Notice, Topic};
+pub(crate) use self::place::{Place, Slot};
+pub use self::settings::Replicas;
+pub(crate) use self::settings::Settings;
+use self::survey::Surveyor;
+use self::topology::Topology;
+use crate::tasks::Tasks;
+use crate::{Error, Result};
+
+/// How many keys one step of a scan looks at.
+const SCAN_STEP: usize = 2_000;
+
+#[derive(Clone)]
+pub(crate) struct Store(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    topology: Topology,
+    inbox: Inbox,
+    tasks: Tasks,
+}
+
+impl Store {
+    pub(crate) async fn connect(url: &str, settings: Settings) -> Result<Self> {
+        let address = Address::parse(url, settings.tls.clone())?;
+        let tasks = Tasks::here();
+        let topology = Topology::start(Surveyor::new(address), &tasks).await?;
+        let inbox = Inbox::new(&settings.namespace, topology.clone(), tasks.clone());
+        let store = Self(Arc::new(Shared {
+            settings,
+            topology,
+            inbox,
+            tasks,
+        }));
+        store.check_wait().await?;
+        Ok(store)
+    }
+
+    /// Finds out now, not at the first order, if there are replicas that cannot be waited for.
+    async fn check_wait(&self) -> Result<()> {
+        let topology = &self.0.topology;
+        let mut shards = topology
+            .slots()
+            .into_iter()
+            .map(|slot| topology.shard(slot));
+        let Some(shard) = shards.find(|shard| self.replicas_needed(shard) > 0) else {
+            return Ok(());
+        };
+        let probe = async {
+            shard
+                .primary
+                .link(Channel::Survey)
+                .await?
+                .count_replicas(0)
+                .await
+        };
+        match tokio::time::timeout(self.timeout(), probe).await {
+            Ok(Err(why @ (failure::Failure::Refused(_) | failure::Failure::Crashed(_)))) => {
+                Err(Error::UnsafeServer(format!(
+                    "it has replicas but blocks WAIT, so a failover could lose grants: allow \
+                     WAIT, or accept the risk with --replicas 0 ({})",
+                    why.into_error()
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn place(&self, kind: &str, name: &str) -> Place {
+        Place::new(self.namespace(), kind, name, self.0.topology.is_sharded)
+    }
+
+    pub(crate) fn namespace(&self) -> &str {
+        &self.0.settings.namespace
+    }
+
+    pub(crate) fn inbox(&self) -> &Inbox {
+        &self.0.inbox
+    }
+
+    pub(crate) fn tasks(&self) -> &Tasks {
+        &self.0.tasks
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.0.settings.timeout
+    }
+
+    /// The deadline of a call that starts now.
+    pub(crate) fn deadline(&self) -> Instant {
+        Instant::now() + self.timeout()
+    }
+
+    /// Runs a script, and resends it until it is answered or the deadline comes.
+    pub(crate) async fn run(&self, call: &Call, deadline: Instant) -> Result<Reply> {
+        self.deliver(call.delivery, |resend| call.command(resend), deadline)
+            .await
+    }
+
+    /// Runs a command that changes nothing.
+    pub(crate) async fn read<T: FromRedisValue>(&self, slot: Slot, command: &Cmd) -> Result<T> {
+        let how = Delivery::of_read(slot);
+        self.deliver(how, |_| command.clone(), self.deadline())
+            .await?
+            .parse()
+    }
+
+    pub(crate) async fn ping(&self) -> Result<()> {
+        let ping = redis::cmd("PING");
+        let slots = self.0.topology.slots();
+        try_join_all(slots.into_iter().map(|slot| self.read::<()>(slot, &ping))).await?;
+        Ok(())
+    }
+
+    /// The names of a kind that have any key, in order. It walks all of Redis's keys.
+    pub(crate) async fn scan(&self, kind: &str) -> Result<Vec<String>> {
+        let pattern = format!("{}:{kind}:{{*", self.namespace());
+        let mut names = BTreeSet::new();
+        for slot in self.0.topology.slots() {
+            let mut cursor = 0;
+            loop {
+                let mut step = redis::cmd("SCAN");
+                step.arg(cursor)
+                    .arg("MATCH")
+                    .arg(&pattern)
+                    .arg("COUNT")
+                    .arg(SCAN_STEP);
+                let (next, keys): (u64, Vec<String>) = self.read(slot, &step).await?;
+                names.extend(keys.iter().filter_map(|key| place::name_in(key)));
+                cursor = next;
+                if cursor == 0 {
+                    break;
+                }
+            }
+        }
+        Ok(names.into_iter().collect())
+    }
+}

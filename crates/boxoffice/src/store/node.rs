@@ -1,0 +1,52 @@
+//! One server, and its connections. Each is opened on first use, and again after it fails.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use super::Channel;
+use super::failure::Failure;
+use super::link::Link;
+
+type LazyLink = Arc<OnceCell<Arc<Link>>>;
+
+pub(super) struct Node {
+    pub(super) endpoint: String,
+    pub(super) dialler: redis::Client,
+    links: Mutex<[LazyLink; 3]>,
+}
+
+impl Node {
+    pub(super) fn new(endpoint: &str, dialler: redis::Client) -> Arc<Self> {
+        Arc::new(Self {
+            endpoint: endpoint.into(),
+            dialler,
+            links: Mutex::default(),
+        })
+    }
+
+    pub(super) async fn link(&self, channel: Channel) -> Result<Arc<Link>, Failure> {
+        let lazy = Arc::clone(&self.links.lock()[channel as usize]);
+        let open = async || {
+            Link::open(&self.endpoint, &self.dialler)
+                .await
+                .map(Arc::new)
+        };
+        // Boxed, because connecting is rare and its future is large.
+        lazy.get_or_try_init(|| Box::pin(open())).await.cloned()
+    }
+
+    /// The next call opens a new connection. Calls that are under way finish on the old one.
+    pub(super) fn discard(&self, link: &Arc<Link>) {
+        for lazy in self.links.lock().iter_mut() {
+            if lazy.get().is_some_and(|open| Arc::ptr_eq(open, link)) {
+                *lazy = LazyLink::default();
+            }
+        }
+    }
+
+    pub(super) fn discard_all(&self) {
+        *self.links.lock() = Default::default();
+    }
+}

@@ -1,0 +1,154 @@
+//! Keeps a map of which primary serves each slot, and how many replicas its writes must reach.
+//!
+//! The map is surveyed on demand: when it is stale and in use, and when a call fails or is slow. An
+//! idle client sends nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep};
+
+use super::Slot;
+use super::node::Node;
+use super::survey::Surveyor;
+use crate::Result;
+use crate::tasks::Tasks;
+
+/// A map that is in use is surveyed this often.
+const STALE: Duration = Duration::from_secs(1);
+/// An older map may have missed a replica coming and being promoted.
+const UNRELIABLE: Duration = Duration::from_secs(2);
+const BETWEEN_SURVEYS: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub(super) struct Shard {
+    pub(super) primary: Arc<Node>,
+    /// How many replicas could be promoted.
+    pub(super) replicas: usize,
+    /// Behind one URL: the server that was surveyed, since the name may now lead to another.
+    pub(super) run_id: Option<Arc<str>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Map {
+    pub(super) shards: Vec<Shard>,
+    /// The first slot of each range, in order, and the index of its shard.
+    pub(super) ranges: Vec<(Slot, usize)>,
+}
+
+impl Map {
+    pub(super) fn of_one(shard: Shard) -> Self {
+        Self {
+            shards: vec![shard],
+            ranges: vec![(Slot(0), 0)],
+        }
+    }
+
+    /// A slot that nobody serves goes to a neighbour, which says so.
+    fn shard(&self, slot: Slot) -> &Shard {
+        let next = self.ranges.partition_point(|&(first, _)| first <= slot);
+        &self.shards[self.ranges[next.saturating_sub(1)].1]
+    }
+}
+
+struct Surveyed {
+    map: Map,
+    /// When the last survey began. If it failed, the map is an earlier one's.
+    at: Instant,
+}
+
+#[derive(Clone)]
+pub(super) struct Topology {
+    latest: watch::Receiver<Surveyed>,
+    wanted: Arc<Notify>,
+    pub(super) is_sharded: bool,
+}
+
+impl Topology {
+    /// Surveys once, and then on demand until the last clone is dropped.
+    pub(super) async fn start(mut surveyor: Surveyor, tasks: &Tasks) -> Result<Self> {
+        let at = Instant::now();
+        let map = surveyor.first_survey().await?;
+        let (publish, latest) = watch::channel(Surveyed { map, at });
+        let topology = Self {
+            latest,
+            wanted: Arc::default(),
+            is_sharded: surveyor.is_sharded(),
+        };
+        let wanted = Arc::clone(&topology.wanted);
+        tasks.spawn(async move {
+            tokio::select! {
+                () = publish.closed() => {}
+                _ = survey_on_demand(surveyor, &wanted, &publish) => {}
+            }
+        });
+        Ok(topology)
+    }
+
+    pub(super) fn shard(&self, slot: Slot) -> Shard {
+        let latest = self.latest.borrow();
+        if latest.at.elapsed() > STALE {
+            self.survey_soon();
+        }
+        latest.map.shard(slot).clone()
+    }
+
+    pub(super) fn shard_at(&self, endpoint: &str) -> Option<Shard> {
+        let latest = self.latest.borrow();
+        let mut shards = latest.map.shards.iter();
+        shards
+            .find(|shard| shard.primary.endpoint == endpoint)
+            .cloned()
+    }
+
+    /// One slot of each shard.
+    pub(super) fn slots(&self) -> Vec<Slot> {
+        let mut ranges = self.latest.borrow().map.ranges.clone();
+        ranges.sort_by_key(|&(_, shard)| shard);
+        ranges.dedup_by_key(|&mut (_, shard)| shard);
+        ranges.into_iter().map(|(slot, _)| slot).collect()
+    }
+
+    pub(super) fn survey_soon(&self) {
+        self.wanted.notify_one();
+    }
+
+    /// Returns once the map is recent enough to acknowledge a write by.
+    pub(super) async fn reliable(&self) {
+        let asked = Instant::now();
+        let is_recent = |latest: &Surveyed| asked.duration_since(latest.at) < UNRELIABLE;
+        if !is_recent(&self.latest.borrow()) {
+            self.survey_soon();
+            let _ = self.latest.clone().wait_for(is_recent).await;
+        }
+    }
+
+    /// Returns once a survey finds that the node is no longer a primary.
+    pub(super) async fn deposed(&self, node: &Node) {
+        let is_other = |shard: &Shard| shard.primary.endpoint != node.endpoint;
+        let mut latest = self.latest.clone();
+        let _ = latest
+            .wait_for(|latest| latest.map.shards.iter().all(is_other))
+            .await;
+    }
+}
+
+async fn survey_on_demand(
+    mut surveyor: Surveyor,
+    wanted: &Notify,
+    publish: &watch::Sender<Surveyed>,
+) {
+    loop {
+        wanted.notified().await;
+        let at = Instant::now();
+        match surveyor.survey().await {
+            Ok(map) => drop(publish.send_replace(Surveyed { map, at })),
+            Err(error) => {
+                tracing::warn!(%error, "could not survey Redis; keeping the last map");
+                publish.send_modify(|latest| latest.at = at);
+            }
+        }
+        sleep(BETWEEN_SURVEYS).await;
+    }
+}

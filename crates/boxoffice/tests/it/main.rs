@@ -1,0 +1,3 @@
+//! Tests against real Redis servers and real processes.
+
+mod connecting;
