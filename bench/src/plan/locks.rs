@@ -1,0 +1,131 @@
+//! The lock's rows.
+
+use super::{Contender, Row};
+use crate::protocol::Implementation::{self, *};
+use crate::protocol::{Driver, Pace, Workload};
+use crate::report::Bound::{AtLeast, AtMost};
+use crate::report::{Against, Metric, Target};
+
+const PEERS: &[Implementation] = &[
+    SetnxSpin,
+    Setnx3ms,
+    SetnxRandom,
+    SetnxQueue,
+    Rslock,
+    Rueidislock,
+    Redsync,
+    Redisson,
+    RedissonFenced,
+    RedissonFair,
+    SpringSpin,
+    SpringPubsub,
+];
+/// The peers that serve callers in order across processes.
+const FAIR_PEERS: &[Implementation] = &[RedissonFair];
+
+pub(super) fn rows() -> Vec<Row> {
+    [
+        get_set(),
+        short_work(),
+        long_work(),
+        uncontended(),
+        from_java(),
+    ]
+    .concat()
+}
+
+fn ceiling() -> [Contender; 1] {
+    [Contender::with_crowd(NoLock, 1, 1)]
+}
+
+fn get_set() -> Vec<Row> {
+    let hot = Row::new(
+        "lock-hot",
+        "Hot lock, GET and SET inside",
+        Workload::LockGetSet,
+    )
+    .with([Boxoffice])
+    .with(ceiling())
+    .with(PEERS.iter().copied())
+    .beats(0.9, &[NoLock])
+    .beats(1.5, PEERS)
+    .beats(2.0, FAIR_PEERS)
+    .target(Metric::P99, AtMost(1.3), Against::FairShare);
+
+    let mut far = hot.far().round_ms(1_500).with([BoxofficeWindow0]);
+    far.targets.push(Target {
+        subject: BoxofficeWindow0.to_string(),
+        metric: Metric::Rate,
+        bound: AtLeast(1.15),
+        against: Against::fastest(PEERS),
+    });
+
+    // Sixteen JVMs would never get warm on a small machine, so four hold four clients each.
+    let one_each = PEERS.iter().map(|&peer| match peer.driver() {
+        Driver::Java => Contender::with_crowd(peer, 4, 4),
+        _ => peer.into(),
+    });
+    let title = "Hot lock, GET and SET inside, one caller in each process";
+    let mut spread = Row::new("lock-16x1", title, Workload::LockGetSet)
+        .crowd(16, 1)
+        .with([Boxoffice])
+        .with(one_each)
+        .beats(1.15, PEERS);
+    spread.load.client_per_caller = true;
+
+    let near = hot.target(Metric::Commands, AtMost(0.5), Against::Nothing);
+    vec![near.quick(), far, spread.far()]
+}
+
+fn short_work() -> Vec<Row> {
+    let work = Workload::LockWork { micros: 10 };
+    let row = Row::new("lock-10us", "Hot lock, 10 µs of work inside", work)
+        .with([Boxoffice])
+        .with(ceiling())
+        .with(PEERS.iter().copied());
+    let far = row.far().beats(40.0, PEERS);
+    vec![row.beats(8.0, PEERS).quick(), far]
+}
+
+fn long_work() -> Vec<Row> {
+    let row = |id, title, ceiling: Contender| {
+        Row::new(id, title, Workload::LockWork { micros: 2_000 })
+            .round_ms(2_000)
+            .with([Boxoffice])
+            .with([ceiling.clone()])
+            .with([Setnx3ms, RedissonFair])
+            .beats(0.95, &[ceiling.implementation])
+            .target(Metric::P99, AtMost(1.0), Against::fastest(FAIR_PEERS))
+    };
+    let [no_lock] = ceiling();
+    // Arrivals overlap, so the best that can be done is a queue in one process's memory.
+    let one_queue = Contender::with_crowd(LocalMutex, 1, 256);
+    let mean_gap_us = 256 * 1_000_000 / 400;
+    let title = "Hot lock, 2 ms inside, 400 random arrivals a second";
+    vec![
+        row("lock-2ms", "Hot lock, 2 ms inside", no_lock),
+        row("lock-arrivals", title, one_queue).pace(Pace::Random { mean_gap_us }),
+    ]
+}
+
+fn uncontended() -> Vec<Row> {
+    let row = |id, title| {
+        Row::new(id, title, Workload::LockGetSet)
+            .with([Boxoffice, BoxofficeAwaitRelease])
+            .with(PEERS.iter().copied())
+            .beats(1.0, PEERS)
+    };
+    let single = row("lock-single", "Lock, one caller")
+        .crowd(1, 1)
+        .round_ms(500);
+    let names = row("lock-names", "Locks on 100,000 names").names(100_000);
+    [single.near_and_far(), names.near_and_far()].concat()
+}
+
+fn from_java() -> Vec<Row> {
+    let title = "Hot lock from Java, GET and SET inside";
+    Row::new("java-lock", title, Workload::LockGetSet)
+        .with([BoxofficeJava, RedissonFair])
+        .beats(1.0, &[RedissonFair])
+        .near_and_far()
+}

@@ -1,0 +1,227 @@
+//! Runs one row: its contenders by turns, round after round, each run checked.
+
+mod books;
+mod check;
+mod crew;
+mod delay;
+mod stage;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+use tokio::time::timeout;
+
+use crate::plan::{Contender, Row};
+use crate::protocol::{Driver, Implementation, Job, Load, Pace, Tally, Workload};
+use crate::report::{Costs, Entry, Figures, RowResult};
+use crew::Crew;
+use stage::Stage;
+
+/// Callers run this long before a round begins, so that it measures a steady state.
+const LEAD_IN_MS: u64 = 150;
+/// How long the callers who are still waiting when a round ends may take.
+const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_PRELOAD_MS: u64 = 600_000;
+const WARM_JVMS: u64 = 4;
+
+/// Keeps what is worth keeping from row to row: warm JVMs.
+pub(crate) struct Runner {
+    jvms: Crew,
+    jvm_warm_up_ms: u64,
+    warm: HashSet<(Implementation, bool)>,
+    counter_file: NamedTempFile,
+}
+
+impl Runner {
+    pub(crate) fn new(jvm_warm_up_ms: u64) -> Result<Self> {
+        // In memory where possible: a file on disk would stall whenever Redis syncs its own.
+        let memory = Path::new("/dev/shm");
+        Ok(Self {
+            jvms: Crew::new(Driver::Java),
+            jvm_warm_up_ms,
+            warm: HashSet::new(),
+            counter_file: match memory.is_dir() {
+                true => NamedTempFile::new_in(memory)?,
+                false => NamedTempFile::new()?,
+            },
+        })
+    }
+
+    /// Runs every contender. One that fails is noted, and the others go on.
+    pub(crate) async fn row(&mut self, row: &Row) -> Result<RowResult> {
+        let stage = Stage::start(row.topology).await?;
+        let round_trip_us = stage.round_trip_us()?;
+        let mut entries: Vec<_> = row.contenders.iter().map(Entry::new).collect();
+        for round in 0..=row.rounds {
+            for (contender, entry) in row.contenders.iter().zip(&mut entries) {
+                if entry.failure.is_some() {
+                    continue;
+                }
+                let mut job = job(
+                    row,
+                    contender,
+                    self.counter_file.path().display().to_string(),
+                );
+                (job.redis, job.round) = (stage.address(), round);
+                let processes = contender.crowd.map_or(row.processes, |crowd| crowd.0);
+                let turn = async {
+                    if round == 0 {
+                        entry.preload = self.prepare(&stage, contender, job, processes).await?;
+                    } else {
+                        let afresh = contender.preload == 0;
+                        entry
+                            .rounds
+                            .push(self.run(&stage, &job, processes, afresh).await?);
+                    }
+                    anyhow::Ok(())
+                };
+                if let Err(error) = turn.await {
+                    entry.failure = Some(format!("{error:#}"));
+                    if contender.implementation.driver() == Driver::Java {
+                        self.jvms = Crew::new(Driver::Java);
+                        self.warm.clear();
+                    }
+                }
+            }
+        }
+        Ok(RowResult::new(
+            row,
+            stage.version().await?,
+            round_trip_us,
+            entries,
+        ))
+    }
+
+    /// Warms the JVMs for a contender that is new to them, or fills a contender's campaign.
+    async fn prepare(
+        &mut self,
+        stage: &Stage,
+        contender: &Contender,
+        mut job: Job,
+        processes: u64,
+    ) -> Result<Option<Figures>> {
+        (job.redis, job.lead_in_ms) = (stage.direct_address(), 0);
+        if contender.preload > 0 {
+            job.quota = contender.preload.div_ceil(processes * job.load.callers);
+            job.round_ms = MAX_PRELOAD_MS;
+            books::open(&job, &job.url()).await?;
+            return Ok(Some(self.run(stage, &job, processes, false).await?));
+        }
+        let locks = matches!(
+            job.load.workload,
+            Workload::LockGetSet | Workload::LockWork { .. }
+        );
+        let is_java = job.implementation.driver() == Driver::Java;
+        if is_java && self.warm.insert((job.implementation, locks)) {
+            // A hot lock alone is too slow to get its code compiled, so many names come first.
+            let loads = match locks {
+                true => vec![busy_locks(job.load, 100_000), busy_locks(job.load, 1)],
+                false => vec![job.load],
+            };
+            job.round_ms = self.jvm_warm_up_ms / loads.len() as u64;
+            for load in loads {
+                job.load = load;
+                self.run(stage, &job, WARM_JVMS, true).await?;
+            }
+        }
+        Ok(None)
+    }
+
+    /// One checked run. Unless it starts `afresh`, it adds to the books that are there.
+    async fn run(
+        &mut self,
+        stage: &Stage,
+        job: &Job,
+        processes: u64,
+        afresh: bool,
+    ) -> Result<Figures> {
+        let direct = format!("redis://{}", stage.direct_address());
+        let mut opening = 0;
+        if afresh {
+            stage.flush().await;
+            books::open(job, &direct).await?;
+        } else {
+            opening = books::total(job, &direct, vec![job.name(0)]).await?;
+        }
+        let mut newcomers = Crew::new(job.implementation.driver());
+        let crew = match job.implementation.driver() {
+            Driver::Java => &mut self.jvms,
+            _ => &mut newcomers,
+        };
+        let briefed = timeout(PATIENCE, crew.brief(job, processes)).await;
+        briefed.context("the workers did not get ready")??;
+
+        let (before, started) = (stage.meters().await?, Instant::now());
+        let allowed = Duration::from_millis(job.lead_in_ms + job.round_ms) + PATIENCE;
+        let reports = timeout(allowed, crew.go())
+            .await
+            .context("callers are stuck")??;
+        let (elapsed, after) = (started.elapsed(), stage.meters().await?);
+
+        let costs = Costs {
+            commands: after.commands - before.commands,
+            redis_cpu_us: (after.cpu_seconds - before.cpu_seconds) * 1e6,
+            client_cpu_us: reports.iter().map(|report| report.cpu_us as f64).sum(),
+            memory_bytes: after.memory_bytes - before.memory_bytes,
+            slowest_script_us: after.slowest_us,
+        };
+        let callers: Vec<Tally> = reports
+            .into_iter()
+            .flat_map(|report| report.callers)
+            .collect();
+        let names = check::requests_by_name(job, &callers).into_keys();
+        let closing =
+            books::total(job, &direct, names.map(|name| job.name(name)).collect()).await?;
+        check::check(job, &callers, closing - opening, elapsed).context("wrong result")?;
+        Ok(Figures::new(job, &callers, &costs))
+    }
+}
+
+fn job(row: &Row, contender: &Contender, counter_file: String) -> Job {
+    let callers = contender.crowd.map_or(row.load.callers, |crowd| crowd.1);
+    // Preloaded campaigns share a server, so each needs a name of its own.
+    let stem = if contender.preload > 0 {
+        &contender.name
+    } else {
+        "name"
+    };
+    Job {
+        implementation: contender.implementation,
+        load: Load {
+            callers,
+            ..row.load
+        },
+        redis: String::new(),
+        service: None,
+        prefix: format!("{stem}{}-", "x".repeat(row.load.padding)),
+        counter_file,
+        round: 0,
+        first_caller: 0,
+        lead_in_ms: LEAD_IN_MS,
+        round_ms: row.round_ms,
+        quota: u32::MAX.into(),
+    }
+}
+
+fn busy_locks(load: Load, names: u64) -> Load {
+    Load {
+        workload: Workload::LockGetSet,
+        pace: Pace::BackToBack,
+        names,
+        callers: 16,
+        client_per_caller: false,
+        ..load
+    }
+}
+
+#[cfg(test)]
+impl Job {
+    pub(crate) fn example(workload: Workload) -> Self {
+        let mut row = crate::plan::rows().remove(0);
+        row.load.workload = workload;
+        job(&row, &row.contenders[0], String::new())
+    }
+}

@@ -1,0 +1,50 @@
+//! The Rust driver: one client process, which runs one job.
+
+mod baselines;
+mod callers;
+mod locks;
+mod orders;
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Context, Result};
+use tokio::runtime::Builder;
+
+use crate::protocol::{Job, Report, Workload};
+
+pub(crate) use baselines::connect;
+pub(crate) use orders::balance_key;
+
+pub(crate) fn main() -> Result<()> {
+    let job: &Job = Box::leak(serde_json::from_str(&hear()?)?);
+    let mut runtime = Builder::new_current_thread();
+    if job.load.threads > 1 {
+        runtime = Builder::new_multi_thread();
+        runtime.worker_threads(job.load.threads);
+    }
+    let report = runtime.enable_all().build()?.block_on(work(job))?;
+
+    let mut output = BufWriter::new(io::stdout().lock());
+    serde_json::to_writer(&mut output, &report)?;
+    writeln!(output)?;
+    Ok(output.flush()?)
+}
+
+async fn work(job: &'static Job) -> Result<Report> {
+    match job.load.workload {
+        Workload::LockGetSet | Workload::LockWork { .. } => locks::run(job).await,
+        Workload::Orders { mix } => orders::run(job, mix).await,
+        _ => baselines::run(job).await,
+    }
+}
+
+fn hear() -> Result<String> {
+    Ok(io::stdin()
+        .lines()
+        .next()
+        .context("the harness has gone")??)
+}
+
+fn unsupported(job: &Job) -> anyhow::Error {
+    anyhow::anyhow!("{} cannot run {:?}", job.implementation, job.load.workload)
+}

@@ -1,0 +1,160 @@
+//! The order workloads, and the ways to serve them without boxoffice.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncCommands, Script};
+
+use super::baselines::connect;
+use super::callers::{Done, Operation, drive};
+use super::locks::{Lock, Setnx};
+use crate::protocol::{AMOUNT, Implementation, Job, Mix, ORDERS_PER_SUBJECT, Report, Step};
+
+pub(super) const HOLD: Duration = Duration::from_secs(17 * 60);
+
+static DEDUCT: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("lua/deduct.lua")));
+static CONFIRM: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("lua/confirm.lua")));
+static CANCEL: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("lua/cancel.lua")));
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Action {
+    Deduct,
+    Hold,
+    Confirm,
+    Cancel,
+}
+
+/// One call about one order.
+pub(super) struct Request {
+    pub(super) caller: u64,
+    pub(super) action: Action,
+    pub(super) campaign: String,
+    pub(super) order: String,
+    pub(super) subject: String,
+}
+
+/// Something that keeps a budget.
+pub(super) trait Till: Send + Sync + 'static {
+    /// Whether the request was accepted.
+    fn serve(&self, request: Request) -> impl Future<Output = Result<bool>> + Send;
+}
+
+pub(super) async fn run(job: &'static Job, mix: Mix) -> Result<Report> {
+    let redis = connect(&job.url()).await?;
+    if job.implementation == Implementation::PerOrderScript {
+        return run_with(job, mix, PerOrderScript::load(redis).await?).await;
+    }
+    let lock = Setnx::new(job, redis.clone())?;
+    run_with(job, mix, UnderLock { lock, redis }).await
+}
+
+pub(super) async fn run_with(job: &'static Job, mix: Mix, till: impl Till) -> Result<Report> {
+    drive(job, Sale { job, mix, till }).await
+}
+
+struct Sale<T> {
+    job: &'static Job,
+    mix: Mix,
+    till: T,
+}
+
+impl<T: Till> Operation for Sale<T> {
+    async fn perform(&self, mut step: Step) -> Result<Done> {
+        let (action, effect) = match self.mix {
+            Mix::Cancels if step.index % 5 % 2 == 1 => (Action::Cancel, -AMOUNT),
+            Mix::Holds if step.index % 2 == 1 => (Action::Confirm, 0),
+            Mix::Holds => (Action::Hold, AMOUNT),
+            _ => (Action::Deduct, AMOUNT),
+        };
+        if matches!(action, Action::Cancel | Action::Confirm) {
+            step.index -= 1;
+        }
+        let request = Request {
+            caller: step.caller,
+            action,
+            campaign: self.job.name_at(step),
+            order: self.job.order_id(step),
+            subject: self.job.subject(step),
+        };
+        let accepted = self.till.serve(request).await?;
+        anyhow::ensure!(
+            accepted || self.mix == Mix::SoldOut,
+            "{action:?} was refused"
+        );
+        Ok(Done::with(if accepted { effect } else { 0 }))
+    }
+}
+
+/// Where every baseline keeps what is left of a campaign's budget.
+pub(crate) fn balance_key(campaign: &str) -> String {
+    format!("{campaign}:balance")
+}
+
+/// One EVALSHA for each call.
+#[derive(Clone)]
+pub(super) struct PerOrderScript(MultiplexedConnection);
+
+impl Till for PerOrderScript {
+    async fn serve(&self, request: Request) -> Result<bool> {
+        let script = match request.action {
+            Action::Deduct | Action::Hold => &DEDUCT,
+            Action::Confirm => &CONFIRM,
+            Action::Cancel => &CANCEL,
+        };
+        let key = |part| [request.campaign.as_str(), part].concat();
+        // Built by hand, because `Script::key` and `arg` copy each argument twice.
+        let mut call = redis::Cmd::with_capacity(12, 256);
+        call.arg("EVALSHA").arg(script.get_hash());
+        match request.action {
+            Action::Deduct | Action::Cancel => call.arg(4),
+            Action::Hold => call.arg(5),
+            Action::Confirm => call.arg(3),
+        };
+        call.arg(key(":orders")).arg(key(":journal"));
+        if request.action != Action::Confirm {
+            call.arg(key(":balance")).arg(key(":subjects"));
+        }
+        if matches!(request.action, Action::Hold | Action::Confirm) {
+            call.arg(key(":holds"));
+        }
+        call.arg(&request.order);
+        if matches!(request.action, Action::Deduct | Action::Hold) {
+            call.arg((&request.subject, AMOUNT, ORDERS_PER_SUBJECT));
+        }
+        if request.action == Action::Hold {
+            call.arg((crate::protocol::epoch_micros() / 1_000) + HOLD.as_millis() as u64);
+        }
+        Ok(call.query_async(&mut self.0.clone()).await?)
+    }
+}
+
+impl PerOrderScript {
+    pub(super) async fn load(mut redis: MultiplexedConnection) -> Result<Self> {
+        for script in [&DEDUCT, &CONFIRM, &CANCEL] {
+            script.load_async(&mut redis).await?;
+        }
+        Ok(Self(redis))
+    }
+}
+
+/// GET and SET of the balance under a lock. It keeps no orders, subjects or journal.
+struct UnderLock {
+    lock: Setnx,
+    redis: MultiplexedConnection,
+}
+
+impl Till for UnderLock {
+    async fn serve(&self, request: Request) -> Result<bool> {
+        let (mut redis, key) = (self.redis.clone(), balance_key(&request.campaign));
+        let deduct = async {
+            let balance: i64 = redis.get(&key).await?;
+            if balance >= AMOUNT {
+                redis.set::<_, _, ()>(&key, balance - AMOUNT).await?;
+            }
+            Ok(balance >= AMOUNT)
+        };
+        self.lock.around(&request.campaign, deduct).await?
+    }
+}
