@@ -52,6 +52,12 @@ struct Options {
     /// Where the results are kept. Rows that do not run keep their earlier results
     #[arg(long, value_name = "FILE", default_value = "target/bench/results.json")]
     results: PathBuf,
+    /// Afterwards, rewrite the figures and charts in docs/benchmarks.md from all kept results
+    #[arg(long)]
+    publish: bool,
+    /// Run nothing, and use the kept results
+    #[arg(long, requires = "publish")]
+    no_run: bool,
     #[command(subcommand)]
     role: Option<Role>,
 }
@@ -68,7 +74,17 @@ fn main() -> Result<()> {
     match options.role {
         Some(Role::Worker) => worker::main(),
         None if options.list => list(&options),
-        None => measure(&options),
+        None => {
+            let measured = if options.no_run {
+                Ok(())
+            } else {
+                measure(&options)
+            };
+            if options.publish {
+                report::publish(&Results::load(&options.results)?)?;
+            }
+            measured
+        }
     }
 }
 

@@ -54,6 +54,15 @@ pub(crate) fn targets_table<'a>(rows: impl IntoIterator<Item = &'a RowResult>) -
     )
 }
 
+/// A line for each of these rows' contenders, under its row's title.
+pub(super) fn survey_table<'a>(rows: impl Iterator<Item = &'a RowResult>) -> String {
+    let lines = rows.flat_map(|row| {
+        let line = |entry| figures_line(&row.title, entry);
+        row.entries.iter().map(line)
+    });
+    table(&[&["shape"], &FIGURES[..]].concat(), 1, lines)
+}
+
 fn figures_line(label: &str, entry: &Entry) -> Vec<String> {
     let Some(median) = entry.median() else {
         return vec![label.into(), "failed".into()];
