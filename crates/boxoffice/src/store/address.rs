@@ -1,5 +1,6 @@
 //! Reads a URL. No message here repeats any of it, because it may hold a password.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -7,6 +8,7 @@ use redis::io::tcp::TcpSettings;
 use redis::{ConnectionInfo, IntoConnectionInfo};
 use socket2::TcpKeepalive;
 
+use super::node::Node;
 use super::settings::Tls;
 use crate::{Error, Result};
 
@@ -133,21 +135,32 @@ impl Address {
         })
     }
 
-    pub(super) fn server(&self, endpoint: &str) -> Result<redis::Client> {
-        self.dialler(&self.server, endpoint)
+    pub(super) fn server(&self, endpoint: &str) -> Result<Arc<Node>> {
+        self.node(&self.server, endpoint)
     }
 
-    pub(super) fn sentinel(&self, endpoint: &str) -> Result<redis::Client> {
-        self.dialler(&self.sentinel, endpoint)
+    pub(super) fn sentinel(&self, endpoint: &str) -> Result<Arc<Node>> {
+        self.node(&self.sentinel, endpoint)
     }
 
-    fn dialler(&self, template: &Template, endpoint: &str) -> Result<redis::Client> {
+    pub(super) fn uses_tls(&self) -> bool {
+        self.server.before.starts_with("rediss:")
+    }
+
+    fn node(&self, template: &Template, endpoint: &str) -> Result<Arc<Node>> {
+        // Without a default, rustls panics if any other crate of the program enables its second
+        // provider. One that the program has installed stays.
+        #[cfg(feature = "tls")]
+        if self.uses_tls() {
+            let _ = rustls::crypto::ring::default_provider().install_default();
+        }
         let tcp = TcpSettings::default()
             .set_nodelay(true)
             .set_keepalive(TcpKeepalive::new().with_time(KEEPALIVE));
         let url = [&template.before, endpoint, &template.after].concat();
         let info = url.into_connection_info().map_err(invalid)?;
-        with_certificates(info.set_tcp_settings(tcp), &self.tls)
+        let dialler = with_certificates(info.set_tcp_settings(tcp), &self.tls)?;
+        Ok(Node::new(endpoint, dialler))
     }
 }
 

@@ -9,6 +9,7 @@ use redis::{Cmd, Value};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::call::{Delivery, Reply, Resend, unanswered};
+use super::facts::Facts;
 use super::failure::Failure;
 use super::link::Link;
 use super::topology::Shard;
@@ -21,6 +22,8 @@ const MAX_SILENCE: Duration = Duration::from_secs(2);
 const SLOW: Duration = Duration::from_millis(250);
 /// A connection that has been idle for longer may have been closed unnoticed.
 const IDLE: Duration = Duration::from_secs(1);
+/// How long a server's persistence and eviction settings are taken on trust.
+const FACTS_LIFE: Duration = Duration::from_secs(10);
 /// Redirections and script loads are followed without a pause, this many times.
 const MAX_HOPS: usize = 5;
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -59,7 +62,9 @@ impl Store {
                     endpoint,
                     is_moving,
                 } => {
-                    redirected = topology.shard_at(endpoint).map(|shard| (shard, *is_moving));
+                    redirected = topology
+                        .shard_at(endpoint, *is_moving)
+                        .map(|shard| (shard, *is_moving));
                     is_hop = redirected.is_some();
                 }
                 Failure::Unanswered(_) | Failure::Crashed(_) => resend.may_have_run = how.writes,
@@ -138,9 +143,13 @@ impl Store {
             how.needs
         };
         // A write into a dead connection would have an unknown outcome. And an operator may have
-        // mended the set-up since it was read.
+        // changed the set-up since it was read.
         let may_be_dead = how.writes && how.channel == Channel::Main && link.silence() > IDLE;
-        if may_be_dead || link.facts().check(needs).is_err() {
+        let is_in_doubt = |facts: &Facts| {
+            needs > Needs::Nothing
+                && (facts.read_at.elapsed() > FACTS_LIFE || facts.check(needs).is_err())
+        };
+        if may_be_dead || is_in_doubt(&link.facts()) {
             Box::pin(link.reread_facts()).await.map_err(|failure| {
                 node.discard(&link);
                 Failure::NotRun(failure.into_error().to_string())
@@ -172,10 +181,8 @@ impl Store {
             surveyed.map_err(|_| format!("could not count the replicas of {endpoint}"))?;
         }
         loop {
-            let now = topology
-                .shard_at(endpoint)
-                .filter(|now| now.run_id == shard.run_id);
-            let needed = self.replicas_needed(&now.ok_or_else(|| deposed(endpoint))?);
+            let now = topology.refresh(shard).ok_or_else(|| deposed(endpoint))?;
+            let needed = self.replicas_needed(&now);
             if needed == 0 {
                 return Ok(());
             }
@@ -220,7 +227,7 @@ impl Store {
                 Err(_) if next_look == limit => {
                     return Err(format!("Redis at {endpoint} did not answer in time"));
                 }
-                Err(_) if self.0.topology.shard_at(endpoint).is_none() => {
+                Err(_) if self.0.topology.refresh(shard).is_none() => {
                     return Err(deposed(endpoint));
                 }
                 Err(_) => self.0.topology.survey_soon(),

@@ -6,6 +6,7 @@ use redis::InfoDict;
 use tokio::time::Instant;
 
 use super::Needs;
+use super::address::endpoint;
 use crate::{Error, Result};
 
 const OLDEST_VERSION: [u32; 2] = [6, 2];
@@ -24,8 +25,15 @@ pub(super) struct Facts {
     pub(super) has_aof: bool,
     /// The policy, if it lets a full server evict keys that have no TTL.
     pub(super) evicts_by: Option<String>,
-    /// Replicas that are attached and keeping up.
-    pub(super) replicas: usize,
+    /// The endpoints of the replicas that are attached and keeping up.
+    pub(super) replicas: Vec<String>,
+    /// A replica that has not been in step with any primary since it started or was demoted.
+    pub(super) awaits_first_copy: bool,
+    /// The id of the stream of writes that this server is on.
+    pub(super) history: String,
+    /// The id of the stream that it followed until it was promoted.
+    pub(super) former_history: String,
+    pub(super) read_at: Instant,
 }
 
 impl Facts {
@@ -38,8 +46,11 @@ impl Facts {
         let now = Instant::now();
         let policy = text("maxmemory_policy");
         let replicas = (0..number("connected_slaves"))
-            .filter(|index| keeps_up(&text(&format!("slave{index}"))))
-            .count();
+            .filter_map(|index| endpoint_if_keeping_up(&text(&format!("slave{index}"))))
+            .collect();
+        // For a link that has never been up, Redis reports -1, or in early 6.2 the time since 1970.
+        let possible_downtime = 0..=number("uptime_in_seconds").cast_signed() + 1;
+        let downtime = info.get::<i64>("master_link_down_since_seconds");
         Self {
             version: text("redis_version"),
             run_id: text("run_id"),
@@ -49,6 +60,10 @@ impl Facts {
             has_aof: number("aof_enabled") == 1,
             evicts_by: (number("maxmemory") > 0 && policy.starts_with("allkeys")).then_some(policy),
             replicas,
+            awaits_first_copy: downtime.is_some_and(|down| !possible_downtime.contains(&down)),
+            history: text("master_replid"),
+            former_history: text("master_replid2"),
+            read_at: now,
         }
     }
 
@@ -85,8 +100,9 @@ impl Facts {
 }
 
 /// Reads `ip=10.0.0.2,port=6379,state=online,offset=14,lag=0`.
-fn keeps_up(replica: &str) -> bool {
+fn endpoint_if_keeping_up(replica: &str) -> Option<String> {
     let field = |name| replica.split(',').find_map(|pair| pair.strip_prefix(name));
     let lag = field("lag=").and_then(|lag| lag.parse::<u64>().ok());
-    field("state=") == Some("online") && lag.is_none_or(|lag| lag <= MAX_LAG_SECONDS)
+    let keeps_up = field("state=")? == "online" && lag.is_none_or(|lag| lag <= MAX_LAG_SECONDS);
+    keeps_up.then(|| endpoint(field("ip=").unwrap_or(""), field("port=").unwrap_or("")))
 }

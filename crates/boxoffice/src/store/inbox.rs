@@ -17,6 +17,7 @@ use crate::tasks::Tasks;
 const PING_INTERVAL: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(2);
 const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
+const AFTER_REFUSAL: Duration = Duration::from_secs(10);
 
 /// Whom a message is for. The value is the message's first byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,11 +119,10 @@ impl Subscriber {
         loop {
             // A Cluster passes each message to all of its servers, so any one will do.
             let slots = self.topology.slots();
-            let node = self
+            let shard = self
                 .topology
-                .shard(slots[rand::random_range(..slots.len())])
-                .primary;
-            let subscription = timeout(PATIENCE, self.subscribe(&node)).await;
+                .shard(slots[rand::random_range(..slots.len())]);
+            let subscription = timeout(PATIENCE, self.subscribe(&shard.primary)).await;
             let is_resumed = self.has_tried.send_replace(true);
             match subscription {
                 Ok(Ok((sink, stream))) => {
@@ -133,8 +133,12 @@ impl Subscriber {
                     tokio::select! {
                         () = self.dispatch(stream) => {}
                         () = until_silent(sink) => {}
-                        () = self.topology.deposed(&node) => {}
+                        () = self.topology.deposed(&shard) => {}
                     }
+                }
+                Ok(Err(error)) if error.code() == Some("NOPERM") => {
+                    tracing::warn!(%error, "may not subscribe to wake-ups, so waiting is slow");
+                    sleep(AFTER_REFUSAL).await;
                 }
                 Ok(Err(error)) => tracing::debug!(%error, "could not subscribe to wake-ups"),
                 Err(_) => tracing::debug!("Redis did not answer a subscription to wake-ups"),

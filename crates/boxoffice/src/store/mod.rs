@@ -52,7 +52,7 @@ struct Shared {
 
 impl Store {
     pub(crate) async fn connect(url: &str, settings: Settings) -> Result<Self> {
-        let address = Address::parse(url, settings.tls.clone())?;
+        let address = Arc::new(Address::parse(url, settings.tls.clone())?);
         let tasks = Tasks::here();
         let topology = Topology::start(Surveyor::new(address), &tasks).await?;
         let inbox = Inbox::new(&settings.namespace, topology.clone(), tasks.clone());

@@ -46,6 +46,10 @@ impl Node {
         }
     }
 
+    pub(super) fn discard_channel(&self, channel: Channel) {
+        self.links.lock()[channel as usize] = LazyLink::default();
+    }
+
     pub(super) fn discard_all(&self) {
         *self.links.lock() = Default::default();
     }

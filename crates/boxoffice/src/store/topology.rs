@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Slot;
 use super::node::Node;
-use super::survey::Surveyor;
+use super::survey::{PATIENCE, Surveyor};
 use crate::Result;
 use crate::tasks::Tasks;
 
@@ -28,6 +28,22 @@ pub(super) struct Shard {
     pub(super) replicas: usize,
     /// Behind one URL: the server that was surveyed, since the name may now lead to another.
     pub(super) run_id: Option<Arc<str>>,
+    /// Another endpoint by which a redirection may name the primary.
+    pub(super) alias: Option<Arc<str>>,
+    /// A Cluster lists a primary without slots both before its first import and after its fall.
+    pub(super) has_slots: bool,
+}
+
+impl Shard {
+    pub(super) fn new(primary: Arc<Node>, replicas: usize) -> Self {
+        Self {
+            primary,
+            replicas,
+            run_id: None,
+            alias: None,
+            has_slots: true,
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -50,12 +66,22 @@ impl Map {
         let next = self.ranges.partition_point(|&(first, _)| first <= slot);
         &self.shards[self.ranges[next.saturating_sub(1)].1]
     }
+
+    /// What has become of a shard of an earlier map, unless its primary has been deposed.
+    fn successor(&self, earlier: &Shard) -> Option<&Shard> {
+        self.shards.iter().find(|shard| {
+            shard.primary.endpoint == earlier.primary.endpoint
+                && shard.run_id == earlier.run_id
+                && (shard.has_slots || !earlier.has_slots)
+        })
+    }
 }
 
 struct Surveyed {
     map: Map,
     /// When the last survey began. If it failed, the map is an earlier one's.
     at: Instant,
+    took: Duration,
 }
 
 #[derive(Clone)]
@@ -70,7 +96,11 @@ impl Topology {
     pub(super) async fn start(mut surveyor: Surveyor, tasks: &Tasks) -> Result<Self> {
         let at = Instant::now();
         let map = surveyor.first_survey().await?;
-        let (publish, latest) = watch::channel(Surveyed { map, at });
+        let (publish, latest) = watch::channel(Surveyed {
+            map,
+            at,
+            took: at.elapsed(),
+        });
         let topology = Self {
             latest,
             wanted: Arc::default(),
@@ -94,12 +124,19 @@ impl Topology {
         latest.map.shard(slot).clone()
     }
 
-    pub(super) fn shard_at(&self, endpoint: &str) -> Option<Shard> {
+    /// The shard that a redirection leads to.
+    pub(super) fn shard_at(&self, endpoint: &str, is_importing: bool) -> Option<Shard> {
+        let is_named = |shard: &&Shard| {
+            shard.primary.endpoint == endpoint || shard.alias.as_deref() == Some(endpoint)
+        };
         let latest = self.latest.borrow();
-        let mut shards = latest.map.shards.iter();
-        shards
-            .find(|shard| shard.primary.endpoint == endpoint)
-            .cloned()
+        let shard = latest.map.shards.iter().find(is_named)?;
+        (shard.has_slots || is_importing).then(|| shard.clone())
+    }
+
+    /// The shard as the latest map has it, unless its primary has been deposed.
+    pub(super) fn refresh(&self, shard: &Shard) -> Option<Shard> {
+        self.latest.borrow().map.successor(shard).cloned()
     }
 
     /// One slot of each shard.
@@ -117,20 +154,20 @@ impl Topology {
     /// Returns once the map is recent enough to acknowledge a write by.
     pub(super) async fn reliable(&self) {
         let asked = Instant::now();
-        let is_recent = |latest: &Surveyed| asked.duration_since(latest.at) < UNRELIABLE;
+        // While silent Sentinels make every survey slow, no fresher map is to be had.
+        let is_recent = |latest: &Surveyed| {
+            asked.duration_since(latest.at) < UNRELIABLE + 2 * latest.took.min(PATIENCE)
+        };
         if !is_recent(&self.latest.borrow()) {
             self.survey_soon();
             let _ = self.latest.clone().wait_for(is_recent).await;
         }
     }
 
-    /// Returns once a survey finds that the node is no longer a primary.
-    pub(super) async fn deposed(&self, node: &Node) {
-        let is_other = |shard: &Shard| shard.primary.endpoint != node.endpoint;
-        let mut latest = self.latest.clone();
-        let _ = latest
-            .wait_for(|latest| latest.map.shards.iter().all(is_other))
-            .await;
+    /// Returns once a survey finds that the shard has lost its primary.
+    pub(super) async fn deposed(&self, shard: &Shard) {
+        let is_gone = |latest: &Surveyed| latest.map.successor(shard).is_none();
+        let _ = self.latest.clone().wait_for(is_gone).await;
     }
 }
 
@@ -143,12 +180,33 @@ async fn survey_on_demand(
         wanted.notified().await;
         let at = Instant::now();
         match surveyor.survey().await {
-            Ok(map) => drop(publish.send_replace(Surveyed { map, at })),
+            Ok(map) => drop(publish.send_replace(Surveyed {
+                map,
+                at,
+                took: at.elapsed(),
+            })),
             Err(error) => {
                 tracing::warn!(%error, "could not survey Redis; keeping the last map");
-                publish.send_modify(|latest| latest.at = at);
+                publish.send_modify(|latest| (latest.at, latest.took) = (at, at.elapsed()));
             }
         }
         sleep(BETWEEN_SURVEYS).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_primary_that_is_listed_without_its_slots_is_deposed() {
+        let node = Node::new("a:1", redis::Client::open("redis://a:1").unwrap());
+        let serving = Shard::new(Arc::clone(&node), 1);
+        let bare = Shard {
+            has_slots: false,
+            ..Shard::new(node, 0)
+        };
+        assert!(Map::of_one(bare.clone()).successor(&serving).is_none());
+        assert!(Map::of_one(serving).successor(&bare).is_some());
     }
 }

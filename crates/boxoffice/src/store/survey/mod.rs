@@ -4,6 +4,7 @@
 //! count never comes from the primary alone.
 
 mod cluster;
+mod newcomers;
 mod sentinel;
 mod single;
 
@@ -17,6 +18,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Channel;
 use super::address::{Address, Mode};
+use super::facts::Facts;
 use super::failure::Failure;
 use super::link::Link;
 use super::node::Node;
@@ -24,7 +26,9 @@ use super::topology::Map;
 use crate::{Error, Result};
 
 /// How long a server has to answer a survey, connecting included.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a server has to answer a question that a survey can do without.
+const GLANCE: Duration = Duration::from_millis(200);
 /// How long the rest are waited for once enough have answered.
 const STRAGGLERS: Duration = Duration::from_millis(20);
 
@@ -40,7 +44,7 @@ enum Method {
 }
 
 impl Surveyor {
-    pub(super) fn new(address: Address) -> Self {
+    pub(super) fn new(address: Arc<Address>) -> Self {
         let seeds = address.seeds.clone();
         let method = match &address.mode {
             Mode::Single => Method::Single(single::Single::default()),
@@ -81,7 +85,7 @@ impl Surveyor {
 
 /// The servers that are known, so that each keeps its connections from one survey to the next.
 struct Servers {
-    address: Address,
+    address: Arc<Address>,
     nodes: HashMap<String, Arc<Node>>,
 }
 
@@ -90,7 +94,7 @@ impl Servers {
         if let Some(node) = self.nodes.get(endpoint) {
             return Ok(Arc::clone(node));
         }
-        let node = Node::new(endpoint, self.address.server(endpoint)?);
+        let node = self.address.server(endpoint)?;
         self.nodes.insert(endpoint.into(), Arc::clone(&node));
         Ok(node)
     }
@@ -121,6 +125,18 @@ where
         Ok(answer) => answer.map_err(Failure::into_error),
         Err(_) => Err(silent(&node.endpoint)),
     }
+}
+
+async fn facts_of(node: &Arc<Node>) -> Result<Facts> {
+    ask(
+        Arc::clone(node),
+        |link| async move { link.reread_facts().await },
+    )
+    .await
+}
+
+async fn glance(node: &Arc<Node>) -> Option<Facts> {
+    timeout(GLANCE, facts_of(node)).await.ok()?.ok()
 }
 
 struct Doubt<'a>(&'a Node, Option<Arc<Link>>);

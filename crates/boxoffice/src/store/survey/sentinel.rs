@@ -4,13 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Servers, ask, gather};
+use super::newcomers::Newcomers;
+use super::{Servers, ask, gather, glance};
 use crate::Result;
 use crate::store::address::endpoint;
 use crate::store::failure::Failure;
 use crate::store::link::Link;
 use crate::store::node::Node;
 use crate::store::topology::{Map, Shard};
+
+/// A Sentinel chooses a replica by reports that are up to this old.
+const VIEW_AGE_MILLIS: i64 = 5_000;
 
 type Fields = BTreeMap<String, String>;
 
@@ -20,6 +24,7 @@ pub(super) struct Sentinels {
     /// The seeds, and the Sentinels that they know.
     endpoints: BTreeSet<String>,
     nodes: BTreeMap<String, Arc<Node>>,
+    newcomers: Newcomers,
 }
 
 /// What one Sentinel believes.
@@ -39,6 +44,7 @@ impl Sentinels {
             endpoints: seeds.iter().cloned().collect(),
             seeds,
             nodes: BTreeMap::new(),
+            newcomers: Newcomers::default(),
         }
     }
 
@@ -54,27 +60,22 @@ impl Sentinels {
         let primary = servers.node(&newest.primary)?;
         servers.nodes.retain(|known, _| *known == newest.primary);
 
-        // WAIT counts any replica, so one that the Sentinels have yet to find must count too.
-        let facts = ask(Arc::clone(&primary), |link| async move {
-            link.reread_facts().await
-        });
-        let facts = tokio::time::timeout(10 * super::STRAGGLERS, facts).await;
-        let attached = facts
-            .ok()
-            .and_then(Result::ok)
-            .map_or(0, |facts| facts.replicas);
-        Ok(Map::of_one(Shard {
-            primary,
-            replicas: promotable(&views, &newest.primary).max(attached),
-            run_id: None,
-        }))
+        let (candidates, others) = sort_replicas(&views, &newest.primary);
+        let (facts, awaited) =
+            tokio::join!(glance(&primary), self.newcomers.sift(servers, candidates));
+        let attached = facts.map(|facts| facts.replicas).unwrap_or_default();
+        // WAIT counts any replica, so one that nobody would promote must not stand in for another.
+        // Nor must one that the Sentinels have yet to find, or know by another name.
+        let bystanders = attached.iter().filter(|replica| others.contains(*replica));
+        let replicas = (awaited?.len() + bystanders.count()).max(attached.len());
+        Ok(Map::of_one(Shard::new(primary, replicas)))
     }
 
     async fn views(&mut self, servers: &Servers) -> Result<Vec<View>> {
         self.nodes.retain(|known, _| self.endpoints.contains(known));
         for endpoint in &self.endpoints {
             if !self.nodes.contains_key(endpoint) {
-                let node = Node::new(endpoint, servers.address.sentinel(endpoint)?);
+                let node = servers.address.sentinel(endpoint)?;
                 self.nodes.insert(endpoint.clone(), node);
             }
         }
@@ -108,16 +109,18 @@ fn majority(views: &[View]) -> usize {
     peers.unwrap_or(0).div_ceil(2) + 1
 }
 
-fn promotable(views: &[View], primary: &str) -> usize {
+/// The replicas that could be promoted, and the rest.
+fn sort_replicas(views: &[View], primary: &str) -> (BTreeSet<String>, BTreeSet<String>) {
     let agreeing = || views.iter().filter(|view| view.primary == primary);
-    let listed: BTreeSet<_> = agreeing().flat_map(|view| view.replicas.keys()).collect();
-    let is_called_down = |replica: &String| {
+    let has_a_chance = |replica: &String| {
         let against = agreeing().filter(|view| view.replicas.get(replica) != Some(&true));
-        against.count() >= majority(views)
+        against.count() < majority(views)
     };
-    (listed.into_iter())
-        .filter(|replica| *replica != primary && !is_called_down(replica))
-        .count()
+    let listed = agreeing().flat_map(|view| view.replicas.keys());
+    listed
+        .filter(|replica| *replica != primary)
+        .cloned()
+        .partition(has_a_chance)
 }
 
 async fn view(link: Arc<Link>, service: &str) -> Result<View, Failure> {
@@ -134,15 +137,23 @@ async fn view(link: Arc<Link>, service: &str) -> Result<View, Failure> {
         epoch: field(&primary, "config-epoch").parse().unwrap_or(0),
         primary: endpoint(&host, &port),
         replicas: (replicas.iter())
-            .map(|replica| (endpoint_of(replica), could_promote(replica)))
+            .map(|replica| (endpoint_of(replica), could_promote(replica, &primary)))
             .collect(),
         peers: peers.iter().map(endpoint_of).collect(),
     })
 }
 
-/// A deposed primary is listed as a replica at once, with no `master-host` until it becomes one.
-fn could_promote(replica: &Fields) -> bool {
-    !field(replica, "flags").contains("s_down") && field(replica, "master-host") != "?"
+/// Sentinel's own rule for choosing a replica, with its doubts settled in the replica's favour.
+fn could_promote(replica: &Fields, primary: &Fields) -> bool {
+    // A deposed primary is listed as a replica at once, with no `master-host` until it becomes one.
+    let follows = field(replica, "master-host") != "?";
+    let millis = |fields, name| field(fields, name).parse::<i64>().unwrap_or(0);
+    let parted_for = millis(replica, "master-link-down-time") - millis(primary, "s-down-time");
+    let is_recent = parted_for <= 10 * millis(primary, "down-after-milliseconds") + VIEW_AGE_MILLIS;
+    follows
+        && is_recent
+        && field(replica, "slave-priority") != "0"
+        && !field(replica, "flags").contains("s_down")
 }
 
 fn endpoint_of(server: &Fields) -> String {

@@ -1,65 +1,117 @@
 //! One URL. Nobody can say whether a replica that vanished is dead or has been promoted, so it is
-//! waited for through a grace that outlasts a failover. Then the name is resolved afresh.
+//! waited for through a grace that outlasts a failover. Meanwhile the name is resolved afresh.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Servers, ask};
+use super::{Servers, facts_of};
+use crate::store::Channel;
 use crate::store::facts::Facts;
-use crate::store::node::Node;
 use crate::store::topology::{Map, Shard};
 use crate::{Error, Result};
 
 const GRACE: Duration = Duration::from_secs(60);
+const BETWEEN_LOOKUPS: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct Single {
-    run_id: Arc<str>,
+    /// The replication history in which the replicas were counted.
+    history: String,
+    /// The history of a primary that was replaced, and since when that is known.
+    superseded: Option<(String, Instant)>,
     replicas: usize,
     missing_since: Option<Instant>,
+    looked_up: Option<Instant>,
 }
 
 impl Single {
     pub(super) async fn survey(&mut self, servers: &mut Servers) -> Result<Map> {
         let primary = servers.node(&servers.address.seeds[0].clone())?;
-        let is_grace_over = self
-            .missing_since
-            .is_some_and(|since| since.elapsed() > GRACE);
-        if is_grace_over {
+        let is_lookup_due = self
+            .looked_up
+            .is_none_or(|at| at.elapsed() > BETWEEN_LOOKUPS);
+        if self.missing_since.is_some() && is_lookup_due {
+            self.looked_up = Some(Instant::now());
+            primary.discard_channel(Channel::Survey);
+        }
+        let facts = facts_of(&primary).await?;
+        if facts.is_replica {
             primary.discard_all();
+            return Err(Error::NotApplied(format!(
+                "Redis at {} is a replica: use the primary's address, or redis+sentinel://",
+                primary.endpoint
+            )));
         }
-        let facts = facts_of_primary(&primary).await?;
-        if is_grace_over || *self.run_id != facts.run_id || facts.replicas >= self.replicas {
-            *self = Self {
-                run_id: facts.run_id.into(),
-                replicas: facts.replicas,
-                missing_since: None,
-            };
-        } else {
-            self.missing_since.get_or_insert_with(Instant::now);
+        if self.is_superseded(&facts) {
+            primary.discard_all();
+            let endpoint = &primary.endpoint;
+            return Err(Error::NotApplied(format!(
+                "{endpoint} leads to a former primary"
+            )));
         }
+        self.count(&facts, Instant::now());
         Ok(Map::of_one(Shard {
-            primary,
-            replicas: self.replicas,
-            run_id: Some(Arc::clone(&self.run_id)),
+            run_id: Some(Arc::from(facts.run_id)),
+            ..Shard::new(primary, self.replicas)
         }))
+    }
+
+    /// While caches expire, a name can lead to the new primary and then to the old one again.
+    fn is_superseded(&self, facts: &Facts) -> bool {
+        let superseded = self.superseded.as_ref();
+        superseded
+            .is_some_and(|(history, since)| *history == facts.history && since.elapsed() < GRACE)
+    }
+
+    fn count(&mut self, facts: &Facts, now: Instant) {
+        // A promoted replica continues the old history. A primary that has restarted does not, and
+        // its replica may have been promoted while it was away.
+        let was_promoted = !self.history.is_empty() && facts.former_history == self.history;
+        if was_promoted {
+            self.superseded = Some((self.history.clone(), now));
+        }
+        let is_grace_over = self.missing_since.is_some_and(|since| now - since > GRACE);
+        if was_promoted || is_grace_over || facts.replicas.len() >= self.replicas {
+            self.history.clone_from(&facts.history);
+            self.replicas = facts.replicas.len();
+            self.missing_since = None;
+        } else {
+            self.missing_since.get_or_insert(now);
+        }
     }
 }
 
-async fn facts_of_primary(node: &Arc<Node>) -> Result<Facts> {
-    let facts = ask(
-        Arc::clone(node),
-        |link| async move { link.reread_facts().await },
-    )
-    .await?;
-    if facts.is_replica {
-        node.discard_all();
-        return Err(Error::NotApplied(format!(
-            "Redis at {} is a replica: use the primary's address, or redis+sentinel://",
-            node.endpoint
-        )));
+#[cfg(test)]
+mod tests {
+    use redis::InfoDict;
+
+    use super::*;
+
+    const ATTACHED: &str = "master_replid:a\nconnected_slaves:1\nslave0:state=online,lag=0";
+
+    fn needed_after(reports: &[(u64, &str)]) -> usize {
+        let (mut single, start) = (Single::default(), Instant::now());
+        for (second, info) in reports {
+            let facts = Facts::from_info(&InfoDict::new(info));
+            single.count(&facts, start + Duration::from_secs(*second));
+        }
+        single.replicas
     }
-    Ok(facts)
+
+    #[test]
+    fn a_vanished_replica_is_waited_for_through_the_grace() {
+        let alone = "master_replid:a";
+        assert_eq!(needed_after(&[(0, ATTACHED), (9, alone), (69, alone)]), 1);
+        assert_eq!(needed_after(&[(0, ATTACHED), (9, alone), (70, alone)]), 0);
+    }
+
+    #[test]
+    fn a_promoted_replica_serves_at_once_but_a_restarted_primary_waits() {
+        let promoted = "master_replid:b\nmaster_replid2:a";
+        let restarted = "master_replid:b\nmaster_replid2:0";
+        assert_eq!(needed_after(&[(0, ATTACHED), (1, promoted)]), 0);
+        assert_eq!(needed_after(&[(0, ATTACHED), (1, restarted)]), 1);
+    }
 }
