@@ -31,7 +31,7 @@ pub struct Network {
     relays: Mutex<JoinSet<()>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 enum Cut {
     FromPeers(u16),
     FromEveryone(u16),
@@ -74,9 +74,25 @@ impl Network {
         self.cut(Cut::User(user.to_owned()));
     }
 
+    /// Undoes [`isolate`](Self::isolate) and [`unplug`](Self::unplug).
+    pub fn reconnect(&self, node: &Node) {
+        self.mend(&Cut::FromPeers(node.port()));
+        self.mend(&Cut::FromEveryone(node.port()));
+    }
+
+    /// Undoes [`cut_off`](Self::cut_off).
+    pub fn let_in(&self, user: &str) {
+        self.mend(&Cut::User(user.to_owned()));
+    }
+
     /// Ends every partition.
     pub fn heal(&self) {
         self.cuts.send_replace(Vec::new());
+    }
+
+    fn mend(&self, mended: &Cut) {
+        self.cuts
+            .send_modify(|cuts| cuts.retain(|cut| cut != mended));
     }
 
     fn cut(&self, cut: Cut) {

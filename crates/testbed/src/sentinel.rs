@@ -75,16 +75,15 @@ impl Sentinel {
     /// Orders a failover, and returns the index of the new primary.
     pub async fn fail_over(&self) -> usize {
         let old = self.primary().await;
+        self.order_failover().await;
+        eventually_some(async || Some(self.primary().await).filter(|&new| new != old)).await
+    }
+
+    /// Orders a failover, and returns once it has begun.
+    pub async fn order_failover(&self) {
         let order = ["SENTINEL", "FAILOVER", Self::SERVICE];
-        eventually_some(async || {
-            let primary = self.primary().await;
-            if primary == old {
-                // Refused while one is under way, or while no replica is fit.
-                let _ = self.sentinels[0].try_query::<()>(&order).await;
-            }
-            (primary != old).then_some(primary)
-        })
-        .await
+        // Refused while one is under way, or while no replica is fit.
+        eventually(async || self.sentinels[0].try_query::<()>(&order).await.is_ok()).await;
     }
 
     /// Waits until every other server follows the primary, and every Sentinel knows all of them
