@@ -4,7 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::flight::Flights;
 use crate::store::{Replicas, Settings, Store};
+use crate::throttle::Throttles;
 use crate::{Error, Result};
 
 const MAX_NAMESPACE_BYTES: usize = 64;
@@ -17,6 +19,8 @@ pub struct Client(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
     pub(crate) store: Store,
+    pub(crate) flights: Arc<Flights>,
+    pub(crate) throttles: Arc<Throttles>,
 }
 
 impl Client {
@@ -120,7 +124,11 @@ impl ClientBuilder {
     pub async fn connect(self) -> Result<Client> {
         self.check()?;
         let store = Store::connect(&self.url, self.settings).await?;
-        Ok(Client(Arc::new(Inner { store })))
+        Ok(Client(Arc::new(Inner {
+            flights: Arc::new(Flights::new(&store)),
+            throttles: Arc::new(Throttles::new(&store)),
+            store,
+        })))
     }
 
     fn check(&self) -> Result<()> {

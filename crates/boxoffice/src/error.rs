@@ -31,6 +31,9 @@ pub enum Error {
     /// The server is too old, or the stored data is of a newer format than this version reads.
     #[error("{0}")]
     Incompatible(String),
+    /// Every attempt to load a flight's value failed. This is the last one's message.
+    #[error("the load failed: {0}")]
+    LoadFailed(String),
 }
 
 impl Error {
@@ -45,6 +48,7 @@ impl Error {
             Self::Overloaded(_) => "overloaded",
             Self::UnsafeServer(_) => "unsafe_server",
             Self::Incompatible(_) => "incompatible",
+            Self::LoadFailed(_) => "load_failed",
         }
     }
 }

@@ -6,12 +6,16 @@
 mod batch;
 mod client;
 mod error;
+pub mod flight;
 mod lease;
 mod name;
 mod store;
 mod tasks;
+pub mod throttle;
 
 pub use client::{Client, ClientBuilder};
 pub use error::{Error, Result};
+pub use flight::{Flight, Loaded};
 pub use name::MAX_NAME_BYTES;
 pub use store::Replicas;
+pub use throttle::{Counter, Gate, Quota, Rate};

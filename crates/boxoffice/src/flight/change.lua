@@ -1,0 +1,202 @@
+-- Every change to a flight. Each is safe to repeat. Follows state.lua.
+--
+-- KEYS     for each change, the flight's state and the set of inboxes that watch it
+-- ARGV[1]  the caller's inbox
+-- ARGV[2]  and on, five for each change: its name, the caller's id, a generation, the times that
+--          its function lists (packed as doubles), and a value or message
+-- Returns  the time, and for each change { verdict, generation, time, message }
+--
+-- luacheck: read globals NUMBERS STAND_BACK now load is_fresh is_led is_due
+
+local MAX_ATTEMPTS = 3
+-- A larger value is not pushed, because Redis drops a subscriber whose buffer fills.
+local MAX_PUSHED_BYTES = 64 * 1024
+-- How long an idle state stays. The next generation comes from the clock, so this must exceed the
+-- skew between servers.
+local LINGER = 60e6
+
+local DONE, REFUSED, READY, LEAD, WAIT, FAILED = 0, 1, 2, 3, 4, 5
+
+local fields = { unpack(NUMBERS) }
+for _, number in ipairs({
+  'lease',
+  'attempt_ends_at',
+  'gap_ends_at',
+  'attempts', -- since the last value, invalidation or surrender
+  'gave_up', -- the generation of the attempt after which the waiters were given its error
+}) do
+  fields[#fields + 1] = number
+end
+local numbers = #fields
+for _, text in ipairs({ 'leader', 'publisher', 'invalidator', 'error' }) do
+  fields[#fields + 1] = text
+end
+
+local function keep(flight, key)
+  local busy_until = math.max(now, flight.expires_at, flight.lease_ends_at, flight.gap_ends_at)
+  redis.call('PEXPIREAT', key, math.ceil((busy_until + LINGER) / 1000))
+end
+
+local function save(flight)
+  local words = {}
+  for index, field in ipairs(fields) do
+    words[2 * index - 1], words[2 * index] = field, flight[field]
+  end
+  redis.call('HSET', flight.key, unpack(words))
+  keep(flight, flight.key)
+end
+
+local function watch(flight)
+  if redis.call('SADD', flight.watchers, ARGV[1]) == 1 then
+    keep(flight, flight.watchers)
+  end
+end
+
+-- Tells the watchers to ask again, or gives them `news`: a generation, its expiry and life, and its
+-- value. Those who still care will watch again.
+local function wake(flight, news)
+  local message = 'F' .. struct.pack('<H', #flight.key) .. flight.key .. (news or '')
+  for _, inbox in ipairs(redis.call('SMEMBERS', flight.watchers)) do
+    redis.call('PUBLISH', inbox, message)
+  end
+  redis.call('DEL', flight.watchers)
+end
+
+local function is_attempt(flight, id, generation)
+  return flight.lease_ends_at > 0 and flight.issued == generation and flight.leader == id
+end
+
+local function extend_lease(flight)
+  local ends_at = math.min(now + flight.lease, flight.attempt_ends_at)
+  flight.lease_ends_at = math.max(flight.lease_ends_at, ends_at)
+  save(flight)
+  keep(flight, flight.watchers)
+  return { LEAD, flight.issued, flight.lease_ends_at, '' }
+end
+
+local function record_failure(flight, message)
+  flight.lease_ends_at, flight.failed_at = 0, now
+  if flight.attempts >= MAX_ATTEMPTS then
+    flight.attempts, flight.gave_up, flight.error = 0, flight.issued, message
+  end
+  save(flight)
+  wake(flight)
+end
+
+local function verdict(code)
+  return { code, 0, 0, '' }
+end
+
+local changes = {}
+
+-- `since` is the first generation that the caller waited for, or 0 if it has just come.
+function changes.claim(flight, id, since, times)
+  local lease, attempt_time, min_gap, refresh_ahead = struct.unpack('<dddd', times)
+  if flight.lease_ends_at > 0 and not is_led(flight) then
+    local overran = flight.lease_ends_at == flight.attempt_ends_at
+    record_failure(flight, overran and 'the leader ran out of time' or 'the leader went silent')
+  end
+
+  local was_leader = flight.leader == id
+  if was_leader and since == 0 then
+    since = flight.issued
+  end
+  if was_leader and is_led(flight) then
+    watch(flight)
+    return extend_lease(flight)
+  elseif is_fresh(flight) then
+    if not is_due(flight, refresh_ahead, min_gap) then
+      return verdict(READY)
+    end
+  elseif since > 0 and flight.gave_up >= since then
+    return { FAILED, 0, 0, flight.error }
+  elseif is_led(flight) then
+    watch(flight)
+    return { WAIT, flight.issued, flight.lease_ends_at, '' }
+  end
+
+  local earliest = min_gap > 0 and flight.started_at + min_gap or 0
+  if was_leader then
+    earliest = math.max(earliest, flight.failed_at + STAND_BACK)
+  end
+  if earliest > now then
+    watch(flight)
+    return { WAIT, flight.issued + 1, earliest, '' }
+  end
+
+  flight.issued, flight.leader = math.max(flight.issued + 1, now), id
+  flight.started_at, flight.gap_ends_at, flight.failed_at = now, now + min_gap, 0
+  flight.lease, flight.attempt_ends_at = lease, now + attempt_time
+  -- Nobody waits for a refresh, so it uses up nobody's attempts.
+  flight.attempts = is_fresh(flight) and 0 or flight.attempts + 1
+  watch(flight)
+  return extend_lease(flight)
+end
+
+function changes.renew(flight, id, generation)
+  if is_attempt(flight, id, generation) and is_led(flight) then
+    watch(flight)
+    return extend_lease(flight)
+  end
+  return verdict(REFUSED)
+end
+
+function changes.publish(flight, id, generation, times, value)
+  if flight.published == generation and flight.publisher == id then
+    save(flight) -- So that waiting for the replicas covers the first copy.
+    return verdict(DONE)
+  elseif not (is_attempt(flight, id, generation) and is_led(flight)) then
+    return verdict(REFUSED)
+  end
+
+  local life = struct.unpack('<d', times)
+  flight.published, flight.publisher = generation, id
+  flight.published_at, flight.expires_at = now, now + life
+  flight.lease_ends_at, flight.attempts = 0, 0
+  redis.call('HSET', flight.key, 'value', life > 0 and value or '')
+  save(flight)
+  local is_small = #value <= MAX_PUSHED_BYTES
+  wake(flight, is_small and struct.pack('<ddd', generation, flight.expires_at, life) .. value)
+  return verdict(DONE)
+end
+
+function changes.fail(flight, id, generation, _, message)
+  if is_attempt(flight, id, generation) then
+    record_failure(flight, message)
+    return verdict(DONE)
+  end
+  local is_repeat = flight.issued == generation and flight.leader == id and flight.failed_at > 0
+  return verdict(is_repeat and DONE or REFUSED)
+end
+
+-- `generation` is the value's, or 0 for whatever there is.
+function changes.invalidate(flight, id, generation)
+  local has_effect
+  if generation > 0 then
+    has_effect = flight.published == generation and flight.expires_at > 0
+  else
+    has_effect = is_fresh(flight) or is_led(flight)
+  end
+  if flight.invalidator == id then
+    save(flight)
+    return verdict(DONE)
+  elseif not has_effect then
+    return verdict(REFUSED)
+  end
+
+  -- A running load may have read its source before the change that this call is about.
+  flight.expires_at, flight.lease_ends_at, flight.attempts, flight.invalidator = 0, 0, 0, id
+  save(flight)
+  redis.call('HDEL', flight.key, 'value')
+  wake(flight)
+  return verdict(DONE)
+end
+
+local answers = {}
+for index = 1, #KEYS / 2 do
+  local flight = load(KEYS[2 * index - 1], fields, numbers)
+  flight.key, flight.watchers = KEYS[2 * index - 1], KEYS[2 * index]
+  local name, id, generation, times, text = unpack(ARGV, 5 * index - 3, 5 * index + 1)
+  answers[index] = changes[name](flight, id, tonumber(generation), times, text)
+end
+return { now, answers }

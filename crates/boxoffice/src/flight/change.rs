@@ -1,0 +1,176 @@
+//! Sends changes to `change.lua`, and reads its verdicts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use super::Loaded;
+use super::settings::{Settings, pack};
+use crate::Result;
+use crate::batch::{Combine, Priority};
+use crate::store::{Call, Channel, Place, Script, Slot, Store};
+
+static CHANGE: Script = Script::new(concat!(
+    include_str!("state.lua"),
+    include_str!("change.lua")
+));
+
+/// This much of a value weighs as much as one change.
+const BYTES_PER_WEIGHT: usize = 4096;
+
+#[derive(Debug)]
+pub(super) struct Change {
+    pub place: Place,
+    pub key: Arc<str>,
+    pub id: String,
+    /// Its meaning depends on the kind: see the script.
+    pub generation: u64,
+    pub kind: Kind,
+}
+
+#[derive(Debug)]
+pub(super) enum Kind {
+    Claim(Settings),
+    Renew,
+    Publish(Loaded<Bytes>),
+    Fail(String),
+    Invalidate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Lane {
+    slot: Slot,
+    /// Renewals must not wait behind large values.
+    is_renewal: bool,
+}
+
+impl Change {
+    pub(super) fn route(&self) -> (Lane, Priority) {
+        let lane = Lane {
+            slot: self.place.slot(),
+            is_renewal: matches!(self.kind, Kind::Renew),
+        };
+        match self.kind {
+            Kind::Claim(_) => (lane, Priority::Normal),
+            _ => (lane, Priority::Urgent),
+        }
+    }
+
+    fn write(&self, call: &mut Call) {
+        let mut times = Vec::new();
+        let (name, text): (_, &[u8]) = match &self.kind {
+            Kind::Claim(settings) => {
+                pack(
+                    &[settings.lease.length(), settings.attempt_time],
+                    &mut times,
+                );
+                pack(&[settings.min_gap, settings.refresh_ahead], &mut times);
+                ("claim", &[])
+            }
+            Kind::Renew => ("renew", &[]),
+            Kind::Publish(loaded) => {
+                pack(&[loaded.ttl], &mut times);
+                ("publish", &loaded.value)
+            }
+            Kind::Fail(message) => ("fail", message.as_bytes()),
+            Kind::Invalidate => ("invalidate", &[]),
+        };
+        call.key(&*self.key).key(self.place.key("watchers"));
+        call.arg(name).arg(&self.id).arg(self.generation);
+        call.arg(times).arg(text);
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Verdict {
+    Done,
+    Refused,
+    /// There is a value to read.
+    Ready,
+    /// The caller leads `generation`, and its lease lasts until `until`.
+    Lead {
+        generation: u64,
+        until: Instant,
+    },
+    /// A value of `generation` or above will do. If none has come by `until`, ask again.
+    Wait {
+        generation: u64,
+        until: Instant,
+    },
+    Failed(String),
+}
+
+/// Ties Redis's clock to ours.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clocks {
+    /// When the call was sent, which is no later than `redis`.
+    pub sent: Instant,
+    redis: u64,
+}
+
+impl Clocks {
+    /// An instant no later than the one at which Redis's clock shows `micros`.
+    pub(super) fn instant(self, micros: u64) -> Instant {
+        self.sent + Duration::from_micros(micros.saturating_sub(self.redis))
+    }
+}
+
+pub(super) struct Changer(pub Store);
+
+impl Combine for Changer {
+    type Lane = Lane;
+    type Request = Change;
+    type Reply = (Verdict, Clocks);
+
+    const NAME: &str = "flight change";
+    const MAX_WEIGHT: usize = 128;
+
+    fn weight(change: &Change) -> usize {
+        match &change.kind {
+            Kind::Publish(loaded) => 1 + loaded.value.len() / BYTES_PER_WEIGHT,
+            _ => 1,
+        }
+    }
+
+    async fn send(
+        &self,
+        lane: &Lane,
+        changes: Vec<Change>,
+        deadline: Instant,
+    ) -> Result<Vec<Result<Self::Reply>>> {
+        let mut call = Call::new(&CHANGE, lane.slot);
+        call.replicated().arg(self.0.inbox().channel());
+        if lane.is_renewal {
+            call.on(Channel::Leases);
+        }
+        for change in changes {
+            change.write(&mut call);
+        }
+
+        let reply = self.0.run(&call, deadline).await?;
+        let (sent, round_trip) = (reply.sent, reply.sent.elapsed());
+        let (redis, answers): (u64, Vec<(u8, u64, u64, String)>) = reply.parse()?;
+        let clocks = Clocks { sent, redis };
+        let verdict = |(code, generation, time, message)| match code {
+            0 => Verdict::Done,
+            1 => Verdict::Refused,
+            2 => Verdict::Ready,
+            3 => Verdict::Lead {
+                generation,
+                until: clocks.instant(time),
+            },
+            // A lease must not end late, but asking again must not come early.
+            4 => Verdict::Wait {
+                generation,
+                until: clocks.instant(time) + round_trip,
+            },
+            _ => Verdict::Failed(message),
+        };
+        let replies = answers
+            .into_iter()
+            .map(|answer| Ok((verdict(answer), clocks)));
+        Ok(replies.collect())
+    }
+}

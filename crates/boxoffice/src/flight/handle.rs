@@ -1,0 +1,253 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::change::{Change, Clocks, Kind, Verdict};
+use super::read::{Found, Read};
+use super::round::{self, Loader, random_id};
+use super::settings::Settings;
+use super::{Flights, LoadError, Loaded, Value};
+use crate::batch::Priority;
+use crate::lease::Lease;
+use crate::store::Place;
+use crate::{Client, Error, Result, name};
+
+/// One key whose value is loaded once for all callers, in all processes.
+///
+/// ```no_run
+/// # use std::time::Duration;
+/// # use boxoffice::Loaded;
+/// # struct Reply { token: String, expires_in: Duration }
+/// # async fn fetch_token() -> std::io::Result<Reply> { unimplemented!() }
+/// # async fn example(client: boxoffice::Client) -> boxoffice::Result<()> {
+/// let flight = client.flight("token").refresh_ahead(Duration::from_secs(300));
+/// let token = flight
+///     .get_or_load(|| async {
+///         let reply = fetch_token().await?;
+///         Ok(Loaded::new(reply.token, reply.expires_in))
+///     })
+///     .await?;
+///
+/// // If the service turns the token down, all its users may say so: that causes one load.
+/// flight.invalidate_generation(token.generation).await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Flight {
+    pub(super) shared: Arc<Flights>,
+    target: Result<Target>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Target {
+    place: Place,
+    pub key: Arc<str>,
+    pub settings: Settings,
+}
+
+impl Client {
+    /// The flight with this key. A bad key or option is reported by the first call.
+    pub fn flight(&self, key: &str) -> Flight {
+        let shared = Arc::clone(&self.0.flights);
+        let target = name::check("key", key).map(|()| {
+            let place = shared.store.place("flight", key);
+            Target {
+                key: place.key("state").into(),
+                place,
+                settings: Settings::DEFAULT,
+            }
+        });
+        Flight { shared, target }
+    }
+}
+
+impl Flight {
+    /// Sets how long a leader that has died holds up the others: 10 s by default, and from 100 ms
+    /// to 24 hours. A living leader renews its lease.
+    #[must_use]
+    pub fn lease(self, lease: Duration) -> Self {
+        self.with(|settings| Lease::new(lease).map(|lease| settings.lease = lease))
+    }
+
+    /// Sets how long one attempt may take before its loader is dropped and another caller takes
+    /// over: 30 s by default.
+    #[must_use]
+    pub fn attempt_time(self, time: Duration) -> Self {
+        self.with_time(time, |settings| &mut settings.attempt_time)
+    }
+
+    /// Once a value has less than `time` to live, and at most half of its life, one caller loads
+    /// the next in the background. All keep getting the old one meanwhile. It is off by default.
+    #[must_use]
+    pub fn refresh_ahead(self, time: Duration) -> Self {
+        self.with_time(time, |settings| &mut settings.refresh_ahead)
+    }
+
+    /// Starts no attempt within `gap` of the one before, whether that failed, expired or was
+    /// invalidated. Callers wait meanwhile. It is zero by default.
+    #[must_use]
+    pub fn min_gap(self, gap: Duration) -> Self {
+        self.with_time(gap, |settings| &mut settings.min_gap)
+    }
+
+    /// The value, which is stored as JSON. If there is none, one caller's loader makes it.
+    ///
+    /// If an attempt fails, panics, dies or overruns, one waiter takes over. After three attempts,
+    /// all who wait get [`Error::LoadFailed`] with the last message. So a loader may be called again,
+    /// and it is dropped midway if it is replaced.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the call fails nobody else. An attempt that has begun goes on in the background.
+    pub async fn get_or_load<T, F, L>(&self, loader: F) -> Result<Value<T>>
+    where
+        T: Serialize + DeserializeOwned,
+        F: Fn() -> L + Send + Sync + 'static,
+        L: Future<Output = Result<Loaded<T>, LoadError>> + Send + 'static,
+    {
+        let as_json = move || loader().map(|loaded| loaded?.into_json());
+        self.get_or_load_bytes(as_json).await?.parse_json()
+    }
+
+    /// Like [`get_or_load`](Self::get_or_load), but this caller waits no longer than `limit`.
+    pub async fn get_or_load_timeout<T, F, L>(
+        &self,
+        limit: Duration,
+        loader: F,
+    ) -> Result<Option<Value<T>>>
+    where
+        T: Serialize + DeserializeOwned,
+        F: Fn() -> L + Send + Sync + 'static,
+        L: Future<Output = Result<Loaded<T>, LoadError>> + Send + 'static,
+    {
+        let waited = tokio::time::timeout(limit, self.get_or_load(loader)).await;
+        waited.ok().transpose()
+    }
+
+    /// Like [`get_or_load`](Self::get_or_load), for bytes that are stored as they are.
+    pub async fn get_or_load_bytes<B, F, L>(&self, loader: F) -> Result<Value<Bytes>>
+    where
+        B: Into<Bytes>,
+        F: Fn() -> L + Send + Sync + 'static,
+        L: Future<Output = Result<Loaded<B>, LoadError>> + Send + 'static,
+    {
+        let found = self.read().await?;
+        if let Found::Fresh(value) = found {
+            return Ok(value);
+        }
+        let loader: Loader = Arc::new(move || {
+            let loading = loader();
+            async move { Ok(loading.await?.into_bytes()?) }.boxed()
+        });
+        self.join_round(found, loader).await
+    }
+
+    /// The value, if there is one now. It neither loads nor waits.
+    pub async fn get<T: DeserializeOwned>(&self) -> Result<Option<Value<T>>> {
+        self.get_bytes().await?.map(Value::parse_json).transpose()
+    }
+
+    /// Like [`get`](Self::get), for bytes that are stored as they are.
+    pub async fn get_bytes(&self) -> Result<Option<Value<Bytes>>> {
+        Ok(self.read().await?.value())
+    }
+
+    /// Drops the value and voids a running load, because their source has changed. It says whether
+    /// there was either.
+    pub async fn invalidate(&self) -> Result<bool> {
+        self.void(0).await
+    }
+
+    /// Like [`invalidate`](Self::invalidate), but only if `generation` is the latest value's, and
+    /// only for the first caller to say so.
+    pub async fn invalidate_generation(&self, generation: u64) -> Result<bool> {
+        if generation == 0 {
+            return Err(Error::Invalid("a generation is never zero".into()));
+        }
+        self.void(generation).await
+    }
+
+    async fn void(&self, generation: u64) -> Result<bool> {
+        let (verdict, _) = self
+            .change(&random_id(), generation, Kind::Invalidate)
+            .await?;
+        Ok(matches!(verdict, Verdict::Done))
+    }
+
+    async fn join_round(&self, mut found: Found, loader: Loader) -> Result<Value<Bytes>> {
+        loop {
+            let floor = match found {
+                Found::Fresh(value) => return Ok(value),
+                Found::Due(value) => return round::join(self, &loader).map(|_| value),
+                Found::Nothing { floor } => floor,
+            };
+            let mut ticket = round::join(self, &loader)?;
+            match ticket.ending().await.transpose()? {
+                // An older round may bring a value that was invalidated before this caller came.
+                Some(value) if ticket.is_first || value.generation >= floor => return Ok(value),
+                _ => found = self.read().await?,
+            }
+        }
+    }
+
+    pub(super) fn target(&self) -> Result<&Target> {
+        self.target.as_ref().map_err(Error::clone)
+    }
+
+    pub(super) async fn read(&self) -> Result<Found> {
+        let target = self.target()?;
+        let read = Read {
+            key: Arc::clone(&target.key),
+            refresh_ahead: target.settings.refresh_ahead,
+            min_gap: target.settings.min_gap,
+        };
+        let slot = target.place.slot();
+        self.shared.reads.call(slot, read, Priority::Normal).await
+    }
+
+    pub(super) async fn change(
+        &self,
+        id: &str,
+        generation: u64,
+        kind: Kind,
+    ) -> Result<(Verdict, Clocks)> {
+        name::check("id", id)?;
+        let target = self.target()?;
+        let change = Change {
+            place: target.place.clone(),
+            key: Arc::clone(&target.key),
+            id: id.into(),
+            generation,
+            kind,
+        };
+        let (lane, priority) = change.route();
+        self.shared.changes.call(lane, change, priority).await
+    }
+
+    fn with_time(self, time: Duration, field: fn(&mut Settings) -> &mut Duration) -> Self {
+        self.with(|settings| {
+            *field(settings) = time;
+            settings.check()
+        })
+    }
+
+    fn with(mut self, set: impl FnOnce(&mut Settings) -> Result<()>) -> Self {
+        if let Ok(target) = &mut self.target
+            && let Err(error) = set(&mut target.settings)
+        {
+            self.target = Err(error);
+        }
+        self
+    }
+}
+
+impl fmt::Debug for Flight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Flight").field(&self.target).finish()
+    }
+}

@@ -1,0 +1,127 @@
+//! Looks values up. A batch reads each key once, however many callers want it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use foldhash::{HashMap, HashMapExt};
+use tokio::time::Instant;
+
+use super::Value;
+use super::settings::pack;
+use crate::batch::Combine;
+use crate::store::{Call, Script, Slot, Store};
+use crate::{Error, Result};
+
+static READ: Script = Script::new(concat!(include_str!("state.lua"), include_str!("read.lua")));
+
+/// The size of `HEADER` in `read.lua`.
+const HEADER_BYTES: usize = 17;
+/// Keeps one run of the script to a few milliseconds.
+const MAX_KEYS: usize = 512;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Read {
+    pub key: Arc<str>,
+    pub refresh_ahead: Duration,
+    pub min_gap: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Found {
+    Fresh(Value<Bytes>),
+    /// Still fresh, but somebody should load its successor.
+    Due(Value<Bytes>),
+    /// A value with a generation below `floor` had expired or been invalidated before this read.
+    Nothing {
+        floor: u64,
+    },
+}
+
+impl Found {
+    pub(super) fn value(self) -> Option<Value<Bytes>> {
+        match self {
+            Self::Fresh(value) | Self::Due(value) => Some(value),
+            Self::Nothing { .. } => None,
+        }
+    }
+}
+
+pub(super) struct Reader(pub Store);
+
+impl Combine for Reader {
+    type Lane = Slot;
+    type Request = Read;
+    type Reply = Found;
+
+    const NAME: &str = "flight read";
+    const MAX_WEIGHT: usize = 8192;
+
+    async fn send(
+        &self,
+        &slot: &Slot,
+        reads: Vec<Read>,
+        deadline: Instant,
+    ) -> Result<Vec<Result<Found>>> {
+        let (mut distinct, mut indexes) = (Vec::new(), HashMap::new());
+        let mut seats = Vec::with_capacity(reads.len());
+        for read in &reads {
+            seats.push(*indexes.entry(read).or_insert_with(|| {
+                distinct.push(read);
+                distinct.len() - 1
+            }));
+        }
+
+        let mut found = Vec::with_capacity(distinct.len());
+        while found.len() < distinct.len() {
+            let rest = &distinct[found.len()..];
+            let some = &rest[..rest.len().min(MAX_KEYS)];
+            found.extend(self.read_some(slot, some, deadline).await?);
+        }
+        Ok(seats.iter().map(|&seat| Ok(found[seat].clone())).collect())
+    }
+}
+
+impl Reader {
+    /// Answers at least the first of `reads`, and all of them unless their values are large.
+    async fn read_some(
+        &self,
+        slot: Slot,
+        reads: &[&Read],
+        deadline: Instant,
+    ) -> Result<Vec<Found>> {
+        let mut call = Call::new(&READ, slot);
+        let mut settings = Vec::new();
+        for read in reads {
+            call.key(&*read.key);
+            pack(&[read.refresh_ahead, read.min_gap], &mut settings);
+        }
+        call.arg(settings).read_only();
+
+        let reply = self.0.run(&call, deadline).await?;
+        let age = reply.sent.elapsed();
+        let pairs: Vec<(Vec<u8>, Vec<u8>)> = reply.parse()?;
+        if pairs.is_empty() || pairs.iter().any(|(header, _)| header.len() != HEADER_BYTES) {
+            return Err(Error::Incompatible("a flight's reply is malformed".into()));
+        }
+        let found = |(header, value): (Vec<u8>, Vec<u8>)| decode(&header, value.into(), age);
+        Ok(pairs.into_iter().map(found).collect())
+    }
+}
+
+fn decode(mut header: &[u8], value: Bytes, age: Duration) -> Found {
+    let generation = header.get_f64_le() as u64;
+    let life_left = Duration::from_micros(header.get_f64_le() as u64);
+    if life_left.is_zero() {
+        return Found::Nothing { floor: generation };
+    }
+    let value = Value {
+        value,
+        generation,
+        expires_in: life_left.saturating_sub(age),
+    };
+    match header.get_u8() {
+        0 => Found::Fresh(value),
+        _ => Found::Due(value),
+    }
+}

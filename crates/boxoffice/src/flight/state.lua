@@ -1,0 +1,53 @@
+-- A flight's state, which is one hash, and the questions that both of its scripts ask of it.
+-- Times are in microseconds. A number that has no value yet is 0.
+--
+-- luacheck: ignore 211/load 211/is_fresh 211/is_due 211/NUMBERS
+
+local NUMBERS = {
+  'published', -- the generation of the latest value, which is in the field "value"
+  'published_at',
+  'expires_at', -- 0 once it is invalidated
+  'issued', -- the generation of the latest attempt
+  'started_at',
+  'lease_ends_at', -- 0 once the attempt is over
+  'failed_at', -- 0 unless it failed
+}
+
+-- How long the caller whose attempt failed stands back, so that a healthier one takes over.
+local STAND_BACK = 200000
+
+local clock = redis.call('TIME')
+local now = clock[1] * 1e6 + clock[2]
+
+-- `fields` has the names of `numbers` numbers, and then of texts.
+local function load(key, fields, numbers)
+  local stored, flight = redis.call('HMGET', key, unpack(fields)), {}
+  for index, field in ipairs(fields) do
+    if index <= numbers then
+      flight[field] = tonumber(stored[index]) or 0
+    else
+      flight[field] = stored[index] or ''
+    end
+  end
+  return flight
+end
+
+local function is_fresh(flight)
+  return flight.expires_at > now
+end
+
+local function is_led(flight)
+  return flight.lease_ends_at > now
+end
+
+-- Whether a fresh value should be loaded again now.
+local function is_due(flight, refresh_ahead, min_gap)
+  local life = flight.expires_at - flight.published_at
+  local due_at = flight.expires_at - math.min(refresh_ahead, life / 2)
+  if flight.failed_at > 0 then
+    -- Halving the time that is left keeps a failing source from being asked on every read.
+    local halfway = (flight.failed_at + flight.expires_at) / 2
+    due_at = math.max(due_at, halfway, flight.failed_at + STAND_BACK)
+  end
+  return now >= due_at and now >= flight.started_at + min_gap and not is_led(flight)
+end

@@ -1,0 +1,228 @@
+//! Folds queued requests into runs, sends them as one call, and deals out the answers.
+//!
+//! Callers who ask the same of the same name share a run, so Redis does no more for a thousand of
+//! them than for one.
+
+use bytes::{Buf, BufMut};
+use foldhash::{HashMap, HashMapExt};
+use tokio::time::Instant;
+
+use super::request::{Action, Answer, Request, Rule, Terms};
+use crate::batch::{Batcher, Combine};
+use crate::store::{Call, Script, Slot, Store};
+use crate::{Error, Result};
+
+static COUNTER: Script = Script::new(concat!(
+    include_str!("batch.lua"),
+    include_str!("counter.lua")
+));
+static RATE: Script = Script::new(concat!(include_str!("batch.lua"), include_str!("rate.lua")));
+
+/// The size of `ANSWER` in `batch.lua`.
+const ANSWER_BYTES: usize = 19;
+
+/// What all the throttles of a client share.
+pub(crate) struct Throttles {
+    pub(super) store: Store,
+    pub(super) batcher: Batcher<Sender>,
+}
+
+impl Throttles {
+    pub(crate) fn new(store: &Store) -> Self {
+        Self::with_rate_script(store, &RATE)
+    }
+
+    pub(super) fn with_rate_script(store: &Store, rate: &'static Script) -> Self {
+        let sender = Sender {
+            store: store.clone(),
+            rate,
+        };
+        Self {
+            store: store.clone(),
+            batcher: Batcher::new(sender, store),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Lane {
+    pub slot: Slot,
+    pub rule: Rule,
+    pub read_only: bool,
+}
+
+pub(super) struct Sender {
+    store: Store,
+    rate: &'static Script,
+}
+
+impl Combine for Sender {
+    type Lane = Lane;
+    type Request = Request;
+    type Reply = Answer;
+
+    const NAME: &str = "throttle";
+    /// Two keys and one argument each stay under the 3,999 that some hosts allow a call.
+    const MAX_WEIGHT: usize = 1024;
+
+    async fn send(
+        &self,
+        lane: &Lane,
+        requests: Vec<Request>,
+        deadline: Instant,
+    ) -> Result<Vec<Result<Answer>>> {
+        let script = match lane.rule {
+            Rule::Counter => &COUNTER,
+            Rule::Rate => self.rate,
+        };
+        let mut call = Call::new(script, lane.slot);
+        if lane.read_only {
+            call.read_only();
+        } else {
+            call.replicated();
+        }
+        let mut plan = Plan::with_capacity(requests.len());
+        let seats: Vec<Seat> = requests.iter().map(|request| plan.seat(request)).collect();
+        plan.write(&mut call);
+
+        let reply: Vec<u8> = self.store.run(&call, deadline).await?.parse()?;
+        if reply.len() != size_of::<f64>() + plan.runs.len() * ANSWER_BYTES {
+            return Err(Error::Incompatible(
+                "a throttle's reply is malformed".into(),
+            ));
+        }
+        let mut answers = reply.as_slice();
+        let now = answers.get_f64_le() as u64;
+        Ok(seats.iter().map(|seat| seat.answer(answers, now)).collect())
+    }
+}
+
+/// `RUN` in `batch.lua`. Its indexes are Lua's, which start at one.
+struct Run {
+    state: u16,
+    receipt: u16,
+    terms: u16,
+    callers: u16,
+}
+
+/// Where one caller finds its answer.
+struct Seat {
+    run: usize,
+    ahead: u16,
+}
+
+/// The keys, terms and runs of one call, each without repeats.
+struct Plan<'a> {
+    /// Each key, and the latest run that has it as its state.
+    keys: Vec<(&'a str, Option<usize>)>,
+    key_indexes: HashMap<&'a str, usize>,
+    terms: Vec<&'a Terms>,
+    term_indexes: HashMap<&'a Terms, usize>,
+    runs: Vec<Run>,
+}
+
+impl<'a> Plan<'a> {
+    fn with_capacity(requests: usize) -> Self {
+        Self {
+            keys: Vec::with_capacity(requests),
+            key_indexes: HashMap::with_capacity(requests),
+            terms: Vec::new(),
+            term_indexes: HashMap::new(),
+            runs: Vec::with_capacity(requests),
+        }
+    }
+
+    fn seat(&mut self, request: &'a Request) -> Seat {
+        let state = self.key(&request.state);
+        let receipt = request.receipt.as_deref().map(|key| self.key(key));
+        let run = Run {
+            state: state as u16 + 1,
+            receipt: receipt.map_or(0, |index| index as u16 + 1),
+            terms: self.terms(&request.terms) as u16 + 2,
+            callers: 1,
+        };
+
+        let latest = &mut self.keys[state].1;
+        if let Some(index) = *latest
+            && let shared = &mut self.runs[index]
+            && (shared.terms, shared.receipt, run.receipt) == (run.terms, 0, 0)
+        {
+            // Those who only look are not in each other's way.
+            let mut ahead = 0;
+            if request.terms.action != Action::Look {
+                ahead = shared.callers;
+                shared.callers += 1;
+            }
+            return Seat { run: index, ahead };
+        }
+        let index = *latest.insert(self.runs.len());
+        self.runs.push(run);
+        Seat {
+            run: index,
+            ahead: 0,
+        }
+    }
+
+    fn key(&mut self, key: &'a str) -> usize {
+        *self.key_indexes.entry(key).or_insert_with(|| {
+            self.keys.push((key, None));
+            self.keys.len() - 1
+        })
+    }
+
+    fn terms(&mut self, terms: &'a Terms) -> usize {
+        if self.terms.last() == Some(&terms) {
+            return self.terms.len() - 1;
+        }
+        *self.term_indexes.entry(terms).or_insert_with(|| {
+            self.terms.push(terms);
+            self.terms.len() - 1
+        })
+    }
+
+    fn write(&self, call: &mut Call) {
+        for (key, _) in &self.keys {
+            call.key(key);
+        }
+        let mut packed = Vec::with_capacity(self.runs.len() * size_of::<Run>());
+        for run in &self.runs {
+            for field in [run.state, run.receipt, run.terms, run.callers] {
+                packed.put_u16_le(field);
+            }
+        }
+        call.arg(&packed);
+        for terms in &self.terms {
+            packed.clear();
+            let common = [terms.action as u64, terms.asked, terms.memory];
+            for number in common.into_iter().chain(terms.numbers) {
+                packed.put_f64_le(number as f64);
+            }
+            call.arg(&packed);
+        }
+    }
+}
+
+impl Seat {
+    fn answer(&self, answers: &[u8], now: u64) -> Result<Answer> {
+        let mut answer = &answers[self.run * ANSWER_BYTES..];
+        let (verdict, granted) = (answer.get_u8(), answer.get_u16_le());
+        match verdict {
+            0 | 1 => Ok(Answer {
+                granted: self.ahead < granted,
+                replayed: verdict == 1,
+                ahead: self.ahead.min(granted).into(),
+                found: [answer.get_f64_le() as u64, answer.get_f64_le() as u64],
+                now,
+            }),
+            2 => Err(Error::Conflict(
+                "this id has been used with another amount".into(),
+            )),
+            3 => Err(Error::OutcomeUnknown(
+                "Redis's reply was lost, and a call without an id cannot be repeated safely".into(),
+            )),
+            _ => Err(Error::Incompatible(
+                "this throttle's key holds something that this version did not write".into(),
+            )),
+        }
+    }
+}

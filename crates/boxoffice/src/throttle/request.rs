@@ -1,0 +1,139 @@
+//! What every throttle asks of its script and hears back, in the terms of `batch.lua`.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::batch::{Lane, Throttles};
+use crate::batch::Priority;
+use crate::store::Place;
+use crate::{Client, Error, Result, name};
+
+/// Ten years. With the time of day added, it is still exact in Lua's numbers.
+const MAX_SPAN: Duration = Duration::from_secs(3660 * 24 * 3600);
+const MIN_PERIOD: Duration = Duration::from_millis(1);
+const DEFAULT_ID_MEMORY: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Rule {
+    Counter,
+    Rate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Action {
+    Take = 0,
+    Look = 1,
+    Reset = 2,
+}
+
+/// All of a request but its name and id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Terms {
+    pub action: Action,
+    pub asked: u64,
+    /// How long an id is remembered, in microseconds. Zero means as long as the state lasts.
+    pub memory: u64,
+    /// The rule's own terms, as its Lua file lists them.
+    pub numbers: [u64; 7],
+}
+
+#[derive(Debug)]
+pub(super) struct Request {
+    pub state: Arc<str>,
+    pub receipt: Option<Box<str>>,
+    pub terms: Terms,
+}
+
+/// One caller's share of the answer to a run.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Answer {
+    pub granted: bool,
+    pub replayed: bool,
+    /// How many callers were granted between `found` and this one.
+    pub ahead: u64,
+    /// The state that the run found, as the rule's Lua file describes it.
+    pub found: [u64; 2],
+    /// Redis's clock, in microseconds.
+    pub now: u64,
+}
+
+/// The part of a handle that names one throttle and reaches its script.
+#[derive(Clone)]
+pub(super) struct Target {
+    throttles: Arc<Throttles>,
+    rule: Rule,
+    keys: Result<(Place, Arc<str>)>,
+    pub id_memory: Duration,
+}
+
+impl Target {
+    pub(super) fn new(client: &Client, rule: Rule, kind: &str, name: &str) -> Self {
+        let throttles = Arc::clone(&client.0.throttles);
+        let keys = name::check("name", name).map(|()| {
+            let place = throttles.store.place(kind, name);
+            let state = place.key("state").into();
+            (place, state)
+        });
+        Self {
+            throttles,
+            rule,
+            keys,
+            id_memory: DEFAULT_ID_MEMORY,
+        }
+    }
+
+    /// How long to remember an id: never so briefly that the client's own resend could outlast it.
+    pub(super) fn memory(&self) -> Result<u64> {
+        let memory = self.id_memory.max(self.throttles.store.timeout());
+        micros("the time to remember ids", memory)
+    }
+
+    pub(super) async fn ask(&self, id: Option<&str>, terms: Terms) -> Result<Answer> {
+        let (place, state) = self.keys.as_ref().map_err(Error::clone)?;
+        let receipt = |id| name::check("id", id).map(|()| place.key(&format!("id:{id}")).into());
+        let request = Request {
+            state: state.clone(),
+            receipt: id.map(receipt).transpose()?,
+            terms,
+        };
+        let lane = Lane {
+            slot: place.slot(),
+            rule: self.rule,
+            read_only: terms.action == Action::Look,
+        };
+        let batcher = &self.throttles.batcher;
+        batcher.call(lane, request, Priority::Normal).await
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.keys.as_ref().map(|(_, state)| state).fmt(f)
+    }
+}
+
+/// `span` in whole microseconds, rounded up.
+pub(super) fn micros(what: &str, span: Duration) -> Result<u64> {
+    if span > MAX_SPAN {
+        return Err(Error::Invalid(format!("{what} must be at most ten years")));
+    }
+    Ok(span.as_secs() * 1_000_000 + u64::from(span.subsec_nanos().div_ceil(1000)))
+}
+
+pub(super) fn period_micros(period: Duration) -> Result<u64> {
+    if period < MIN_PERIOD {
+        let message = format!("the period must be at least {MIN_PERIOD:?}, not {period:?}");
+        return Err(Error::Invalid(message));
+    }
+    micros("the period", period)
+}
+
+/// `number`, if it is from one to `max`.
+pub(super) fn positive(what: &str, number: u64, max: u64) -> Result<u64> {
+    if (1..=max).contains(&number) {
+        return Ok(number);
+    }
+    let message = format!("{what} must be from 1 to {max}, not {number}");
+    Err(Error::Invalid(message))
+}
