@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::campaign::Campaigns;
 use crate::flight::Flights;
 use crate::store::{Replicas, Settings, Store};
 use crate::throttle::Throttles;
@@ -21,6 +22,7 @@ pub(crate) struct Inner {
     pub(crate) store: Store,
     pub(crate) flights: Arc<Flights>,
     pub(crate) throttles: Arc<Throttles>,
+    pub(crate) campaigns: Campaigns,
 }
 
 impl Client {
@@ -127,6 +129,7 @@ impl ClientBuilder {
         Ok(Client(Arc::new(Inner {
             flights: Arc::new(Flights::new(&store)),
             throttles: Arc::new(Throttles::new(&store)),
+            campaigns: Campaigns::new(&store),
             store,
         })))
     }

@@ -34,6 +34,9 @@ pub enum Error {
     /// Every attempt to load a flight's value failed. This is the last one's message.
     #[error("the load failed: {0}")]
     LoadFailed(String),
+    /// Redis no longer has a part of a campaign's journal that it once had.
+    #[error("history lost: {0}")]
+    HistoryLost(String),
 }
 
 impl Error {
@@ -49,6 +52,7 @@ impl Error {
             Self::UnsafeServer(_) => "unsafe_server",
             Self::Incompatible(_) => "incompatible",
             Self::LoadFailed(_) => "load_failed",
+            Self::HistoryLost(_) => "history_lost",
         }
     }
 }

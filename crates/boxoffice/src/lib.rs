@@ -4,6 +4,7 @@
 //! [`Client`].
 
 mod batch;
+pub mod campaign;
 mod client;
 mod error;
 pub mod flight;
@@ -13,6 +14,7 @@ mod store;
 mod tasks;
 pub mod throttle;
 
+pub use campaign::{Campaign, Order, Outcome, Receipt, Refusal};
 pub use client::{Client, ClientBuilder};
 pub use error::{Error, Result};
 pub use flight::{Flight, Loaded};

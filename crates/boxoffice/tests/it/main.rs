@@ -1,5 +1,6 @@
 //! Tests against real Redis servers and real processes.
 
+mod campaign;
 mod connecting;
 mod flight;
 mod throttles;

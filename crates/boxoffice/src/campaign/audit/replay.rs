@@ -1,0 +1,358 @@
+//! Works out every balance from a journal alone, and notes whatever a true journal cannot hold.
+
+use std::fmt;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use super::Statement;
+use crate::campaign::{
+    Entry, Event, Limit, Movement, OrderRecord, OrderState, Scope, Status, Step, Usage,
+};
+
+/// How many discrepancies a [`Replay`] keeps. It counts the rest.
+pub const MAX_DISCREPANCIES: usize = 1_000;
+
+/// Something that is wrong with the books.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Discrepancy {
+    /// An entry is missing, repeated or out of order.
+    Gap {
+        /// The sequence number that was due.
+        expected: u64,
+    },
+    /// An entry cannot follow those before it.
+    Impossible {
+        /// The entry's sequence number.
+        seq: u64,
+        /// Why not.
+        why: String,
+    },
+    /// A grant that was not a repair went past a limit.
+    OverLimit {
+        /// The entry's sequence number.
+        seq: u64,
+        /// Which limit.
+        limit: Limit,
+    },
+    /// Redis has something other than what the journal adds up to.
+    Differs {
+        /// Which balance, order or subject.
+        what: String,
+        /// What the journal gives.
+        journal: String,
+        /// What Redis has.
+        live: String,
+    },
+}
+
+impl Discrepancy {
+    /// A stable name for its kind, such as `gap`.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Gap { .. } => "gap",
+            Self::Impossible { .. } => "impossible",
+            Self::OverLimit { .. } => "over_limit",
+            Self::Differs { .. } => "differs",
+        }
+    }
+
+    pub(super) fn between<T: PartialEq + fmt::Debug>(
+        what: impl fmt::Display,
+        journal: &T,
+        live: &T,
+    ) -> Option<Self> {
+        (journal != live).then(|| Self::Differs {
+            what: what.to_string(),
+            journal: format!("{journal:?}"),
+            live: format!("{live:?}"),
+        })
+    }
+}
+
+impl fmt::Display for Discrepancy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gap { expected } => write!(f, "entry {expected} is missing or out of place"),
+            Self::Impossible { seq, why } => write!(f, "entry {seq} is impossible: {why}"),
+            Self::OverLimit { seq, limit } => write!(f, "entry {seq} goes past the limit {limit}"),
+            Self::Differs {
+                what,
+                journal,
+                live,
+            } => write!(f, "{what}: the journal gives {journal}, Redis has {live}"),
+        }
+    }
+}
+
+/// Usage in all, and on the last day that had any charged to it.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    all: Usage,
+    day: Date,
+    on_that_day: Usage,
+}
+
+impl Tally {
+    fn on(&self, day: Date) -> Usage {
+        if day == self.day {
+            self.on_that_day
+        } else {
+            Usage::default()
+        }
+    }
+
+    fn charge(&mut self, day: Date, usage: Usage) {
+        *self = Self {
+            all: self.all.plus(usage),
+            day,
+            on_that_day: self.on(day).plus(usage),
+        };
+    }
+
+    fn credit(&mut self, charged_on: Date, usage: Usage) {
+        self.all = self.all.minus(usage);
+        if charged_on == self.day {
+            self.on_that_day = self.on_that_day.minus(usage);
+        }
+    }
+}
+
+/// An order, kept small: a replay holds millions.
+#[derive(Clone, Copy, Debug)]
+struct Booked {
+    subject: usize,
+    state: OrderState,
+    blocked: bool,
+    /// Amount and units.
+    took: (u64, u64),
+    rest: (u64, u64),
+    charged_at: Timestamp,
+    expires_at: Option<Timestamp>,
+}
+
+/// The books as a journal tells them. Give it every entry from the first, in order.
+///
+/// It remembers each order and subject, in about 200 bytes apiece.
+#[derive(Clone, Debug, Default)]
+pub struct Replay {
+    statement: Statement,
+    seq: u64,
+    time: Option<Timestamp>,
+    total: Tally,
+    /// Orders with no subject count under the empty one.
+    subjects: IndexMap<Box<str>, Tally, RandomState>,
+    orders: IndexMap<Box<str>, Booked, RandomState>,
+    discrepancies: Vec<Discrepancy>,
+    discrepancy_count: u64,
+}
+
+impl Replay {
+    /// A replay of no entries.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the next entry.
+    pub fn apply(&mut self, entry: &Entry) {
+        let (seq, expected) = (entry.seq, self.seq.saturating_add(1));
+        self.note((seq != expected).then_some(Discrepancy::Gap { expected }));
+        let impossible = |why: &str| Discrepancy::Impossible {
+            seq,
+            why: why.into(),
+        };
+        if self.time.is_some_and(|before| entry.time < before) {
+            self.note([impossible("its time is before that of the previous entry")]);
+        }
+        if matches!(entry.event, Event::Created(..)) != (seq == 1) {
+            self.note([impossible("the first entry, and no other, is the creation")]);
+        }
+        (self.seq, self.time) = (seq, Some(entry.time));
+        self.statement.apply(entry);
+        if let Event::Order(movement) = &entry.event {
+            let fault = self.book(movement, entry.time).err();
+            self.note(fault.map(|why| impossible(&format!("order {:?} {why}", movement.order))));
+        }
+    }
+
+    /// Compares the balances with a status. Replay up to [`Status::position`] first.
+    pub fn compare(&mut self, status: &Status) {
+        let (whole, definition) = (self.statement.whole(), self.statement.definition());
+        let today = self.total.on(definition.day_of(status.now));
+        let grants = whole.granted.orders - whole.repaired.orders;
+        let found = [
+            Discrepancy::between("the last entry", &self.seq, &status.position.seq()),
+            Discrepancy::between("the definition", definition, &status.definition),
+            Discrepancy::between("spent", &whole.spent, &status.spent),
+            Discrepancy::between("held", &whole.held, &status.held),
+            Discrepancy::between("today's usage", &today, &status.today),
+            Discrepancy::between("the number of grants", &grants, &status.grants),
+        ];
+        self.note(found.into_iter().flatten());
+    }
+
+    /// The first [`MAX_DISCREPANCIES`] that were found.
+    pub fn discrepancies(&self) -> &[Discrepancy] {
+        &self.discrepancies
+    }
+
+    /// How many were found in all.
+    pub fn discrepancy_count(&self) -> u64 {
+        self.discrepancy_count
+    }
+
+    /// The sequence number of the last entry.
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    /// The campaign's terms, balances and days.
+    pub fn statement(&self) -> &Statement {
+        &self.statement
+    }
+
+    /// One order.
+    pub fn order(&self, id: &str) -> Option<OrderRecord> {
+        self.orders.get(id).map(|booked| self.record(id, booked))
+    }
+
+    /// Every order, by its first entry.
+    pub fn orders(&self) -> impl ExactSizeIterator<Item = OrderRecord> {
+        (self.orders.iter()).map(|(id, booked)| self.record(id, booked))
+    }
+
+    /// Every subject, with its usage in all and on `today`. Orders with no subject count under `""`.
+    pub fn subjects(&self, today: Date) -> impl ExactSizeIterator<Item = (&str, Usage, Usage)> {
+        (self.subjects.iter()).map(move |(name, tally)| (&**name, tally.all, tally.on(today)))
+    }
+
+    pub(super) fn note(&mut self, found: impl IntoIterator<Item = Discrepancy>) {
+        for discrepancy in found {
+            self.discrepancy_count += 1;
+            if self.discrepancies.len() < MAX_DISCREPANCIES {
+                self.discrepancies.push(discrepancy);
+            }
+        }
+    }
+
+    fn record(&self, id: &str, booked: &Booked) -> OrderRecord {
+        let subject = self
+            .subjects
+            .get_index(booked.subject)
+            .map(|(name, _)| name);
+        OrderRecord {
+            id: id.into(),
+            subject: subject
+                .filter(|name| !name.is_empty())
+                .map(ToString::to_string),
+            amount: booked.took.0,
+            units: booked.took.1,
+            state: booked.state,
+            blocked: booked.blocked,
+            refunded_amount: booked.took.0 - booked.rest.0,
+            refunded_units: booked.took.1 - booked.rest.1,
+            charged_at: booked.charged_at,
+            expires_at: booked.expires_at,
+        }
+    }
+
+    /// Moves an order and the tallies, or says why the order cannot take this step.
+    fn book(&mut self, movement: &Movement, time: Timestamp) -> Result<(), &'static str> {
+        let name = movement.subject.as_deref().unwrap_or_default();
+        let subject = (self.subjects.get_index_of(name))
+            .unwrap_or_else(|| self.subjects.insert_full(name.into(), Tally::default()).0);
+        let known = self.orders.get_mut(movement.order.as_str());
+        let before = known.as_deref().copied();
+        let after = step(before, movement, subject, time)?;
+        match known {
+            Some(known) => *known = after,
+            None => drop(self.orders.insert(movement.order.as_str().into(), after)),
+        }
+
+        let day = self.statement.definition().day_of(after.charged_at);
+        let (taken, own) = (movement.taken(), &mut self.subjects[subject]);
+        for tally in [&mut self.total, own] {
+            match taken.orders {
+                0 => tally.credit(day, movement.returned()),
+                _ => tally.charge(day, taken),
+            }
+        }
+        if taken.orders > 0 && !matches!(movement.step, Step::Repaired(_)) {
+            let seq = self.seq;
+            let exceeded = self.exceeded(&self.subjects[subject], taken);
+            self.note(exceeded.map(|limit| Discrepancy::OverLimit { seq, limit }));
+        }
+        Ok(())
+    }
+
+    fn exceeded(&self, own: &Tally, order: Usage) -> Option<Limit> {
+        let mut limits = self.statement.definition().limits.iter();
+        let exceeded = limits.find(|&(limit, value)| {
+            let used = match limit.scope() {
+                Scope::Total => self.total.all,
+                Scope::Day => self.total.on_that_day,
+                Scope::Subject => own.all,
+                Scope::SubjectDay => own.on_that_day,
+                Scope::Order => order,
+            };
+            used.get(limit.measure()) > value
+        });
+        exceeded.map(|(limit, _)| limit)
+    }
+}
+
+/// The order after a step.
+fn step(
+    before: Option<Booked>,
+    movement: &Movement,
+    subject: usize,
+    time: Timestamp,
+) -> Result<Booked, &'static str> {
+    use OrderState::{Cancelled, Expired, Held, Spent};
+    let moved = (movement.amount, movement.units);
+    let new = |state, expires_at| Booked {
+        subject,
+        state,
+        blocked: state == Cancelled,
+        took: moved,
+        rest: moved,
+        charged_at: time,
+        expires_at,
+    };
+    let mut order = match (&movement.step, before) {
+        (Step::Granted | Step::Repaired(_), None) => return Ok(new(Spent, None)),
+        (Step::Repaired(_), Some(order)) if order.blocked => return Ok(new(Spent, None)),
+        (Step::Held { expires_at }, None) => return Ok(new(Held, Some(*expires_at))),
+        (Step::Blocked, None) => return Ok(new(Cancelled, None)),
+        (_, None) => return Err("was never granted"),
+        (_, Some(order)) if order.subject != subject => return Err("has another subject"),
+        (_, Some(order)) => order,
+    };
+    let mut due = order.rest;
+    order.state = match (&movement.step, order.state) {
+        (Step::Confirmed, Held) => Spent,
+        (Step::Expired, Held) => Expired,
+        (Step::Released, Held) | (Step::Cancelled, Spent) => Cancelled,
+        (Step::Regranted | Step::Repaired(_), Expired) => {
+            order.charged_at = time;
+            Spent
+        }
+        (Step::Voided, Expired) => {
+            due = (0, 0);
+            Cancelled
+        }
+        (Step::Refunded { .. }, Spent) => {
+            let rest = due.0.checked_sub(moved.0).zip(due.1.checked_sub(moved.1));
+            (order.rest, due) = (rest.ok_or("gets back more than it took")?, moved);
+            Spent
+        }
+        _ => return Err("is in no state for this step"),
+    };
+    order.expires_at = order.expires_at.filter(|_| order.state == Expired);
+    (moved == due)
+        .then_some(order)
+        .ok_or("moves another amount or other units than it has")
+}

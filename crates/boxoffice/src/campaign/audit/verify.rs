@@ -1,0 +1,107 @@
+//! Checks the live books against their journal, without stopping the sale.
+//!
+//! The totals come with the journal position that they belong to. Orders and subjects are read
+//! later, so one that differs is only a suspect, and is cleared if the journal has moved it since.
+
+use std::collections::BTreeMap;
+
+use super::{Discrepancy, Replay};
+use crate::campaign::format::{self, Bytes};
+use crate::campaign::{Campaign, Cursor, Event, Status};
+use crate::{Error, Result};
+
+/// How many records one call reads.
+const CHUNK: usize = 1_000;
+
+/// The result of [`Campaign::verify`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The moment that was verified.
+    pub status: Status,
+    /// The journal up to that moment. The books are right if it has no discrepancies.
+    pub replay: Replay,
+}
+
+/// Records that differ from the replay, by their field.
+type Suspects = BTreeMap<Vec<u8>, Discrepancy>;
+
+impl Campaign {
+    /// Replays the journal, and compares it with the totals, every order and every subject. It is
+    /// exact during a sale too. `progress` hears how many entries of how many have been replayed.
+    pub async fn verify(&self, mut progress: impl FnMut(u64, u64)) -> Result<Verification> {
+        let status = self.status().await?;
+        let mut replay = Replay::new();
+        let mut journal = self.journal(Cursor::START).until(status.position);
+        loop {
+            match journal.next().await {
+                Ok(Some(entry)) => replay.apply(&entry),
+                Ok(None) => break,
+                Err(Error::HistoryLost(_)) => {
+                    let expected = replay.seq() + 1;
+                    replay.note([Discrepancy::Gap { expected }]);
+                    return Ok(Verification { status, replay });
+                }
+                Err(error) => return Err(error),
+            }
+            progress(replay.seq(), status.position.seq());
+        }
+        replay.compare(&status);
+
+        let mut suspects = Suspects::new();
+        self.compare_orders(&replay, &mut suspects).await?;
+        self.compare_subjects(&replay, &status, &mut suspects)
+            .await?;
+        let mut since = self.journal(status.position);
+        while !suspects.is_empty()
+            && let Some(entry) = since.next().await?
+        {
+            if let Event::Order(moved) = entry.event {
+                suspects.remove(&format::order_field(&moved.order));
+                suspects.remove(&format::subject_field(moved.subject.as_deref()));
+            }
+        }
+        replay.note(suspects.into_values());
+        Ok(Verification { status, replay })
+    }
+
+    async fn compare_orders(&self, replay: &Replay, suspects: &mut Suspects) -> Result<()> {
+        let mut orders = replay.orders();
+        while orders.len() > 0 {
+            let chunk: Vec<_> = orders.by_ref().take(CHUNK).collect();
+            let fields = chunk.iter().map(|order| format::order_field(&order.id));
+            let stored = self.fields(fields.collect()).await?;
+            for (order, stored) in chunk.into_iter().zip(stored) {
+                let id = order.id.clone();
+                let live = stored.and_then(|stored| Some(Bytes(&stored).order(id.clone()).ok()?.0));
+                let what = format_args!("order {id:?}");
+                let found = Discrepancy::between(what, &Some(order), &live);
+                suspects.extend(found.map(|found| (format::order_field(&id), found)));
+            }
+        }
+        Ok(())
+    }
+
+    async fn compare_subjects(
+        &self,
+        replay: &Replay,
+        status: &Status,
+        suspects: &mut Suspects,
+    ) -> Result<()> {
+        let today = status.definition.day_of(status.now);
+        let mut subjects = replay.subjects(today);
+        let field = |subject| format::subject_field(Some(subject));
+        while subjects.len() > 0 {
+            let chunk: Vec<_> = subjects.by_ref().take(CHUNK).collect();
+            let fields = chunk.iter().map(|&(subject, ..)| field(subject));
+            let stored = self.fields(fields.collect()).await?;
+            for ((subject, used, used_today), stored) in chunk.into_iter().zip(stored) {
+                let live = Bytes(&stored.unwrap_or_default()).subject(today).ok();
+                let what = format_args!("subject {subject:?}, in all and today");
+                let found = Discrepancy::between(what, &Some((used, used_today)), &live);
+                suspects.extend(found.map(|found| (field(subject), found)));
+            }
+        }
+        Ok(())
+    }
+}

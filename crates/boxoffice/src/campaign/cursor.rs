@@ -1,0 +1,136 @@
+//! A place in a journal, which can prove that the history before it still stands.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crc16::{State, XMODEM};
+
+use crate::{Error, Result};
+
+/// Names one entry for all time. Its stamp, the time and a random number, is shared by the entries
+/// that one script wrote, and tells them from any that take their place after a loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Mark {
+    pub(super) seq: u64,
+    pub(super) stamp: [u8; 12],
+}
+
+impl Mark {
+    pub(super) fn millis(self) -> u64 {
+        let mut time = [0; 8];
+        time[..6].copy_from_slice(&self.stamp[..6]);
+        u64::from_le_bytes(time)
+    }
+}
+
+/// The place in a journal after one entry. Store it as text: it prints and parses.
+///
+/// A cursor that came from a journal remembers the entry, so reading on from it notices if Redis
+/// has lost that history. One made from a bare sequence number cannot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Cursor {
+    seq: u64,
+    /// The entry's stamp, and a digest of the campaign's name.
+    proof: Option<([u8; 12], [u8; 4])>,
+}
+
+impl Cursor {
+    /// Before the first entry.
+    pub const START: Self = Self::after(0);
+
+    /// After the entry with this sequence number.
+    pub const fn after(seq: u64) -> Self {
+        Self { seq, proof: None }
+    }
+
+    /// The sequence number of the entry before it.
+    pub fn seq(self) -> u64 {
+        self.seq
+    }
+
+    pub(super) fn of(campaign: &str, mark: Mark) -> Self {
+        Self::in_journal(digest(campaign), mark)
+    }
+
+    pub(super) fn in_journal(digest: [u8; 4], mark: Mark) -> Self {
+        Self {
+            seq: mark.seq,
+            proof: Some((mark.stamp, digest)),
+        }
+    }
+
+    /// A cursor of another campaign would look like lost history, and suspend this one.
+    pub(super) fn mark_in(self, campaign: &str) -> Result<Option<Mark>> {
+        match self.proof {
+            Some((_, owner)) if owner != digest(campaign) => Err(Error::Invalid(format!(
+                "the cursor is not from the campaign {campaign:?}"
+            ))),
+            proof => Ok(proof.map(|(stamp, _)| Mark {
+                seq: self.seq,
+                stamp,
+            })),
+        }
+    }
+}
+
+pub(super) fn digest(campaign: &str) -> [u8; 4] {
+    let [a, b, c, d, ..] = sha1_smol::Sha1::from(campaign).digest().bytes();
+    [a, b, c, d]
+}
+
+impl fmt::Display for Cursor {
+    /// Ends with a checksum, so that a slip in copying is bad input and not lost history.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some((stamp, owner)) = self.proof else {
+            return write!(f, "{}", self.seq);
+        };
+        let mut proof = [0; 16];
+        proof[..12].copy_from_slice(&stamp);
+        proof[12..].copy_from_slice(&owner);
+        let text = format!("{}-{:032x}", self.seq, u128::from_be_bytes(proof));
+        write!(
+            f,
+            "{text}{:04x}",
+            State::<XMODEM>::calculate(text.as_bytes())
+        )
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parse = || {
+            let Some((seq, proof)) = text.split_once('-') else {
+                return text.parse().ok().map(Self::after);
+            };
+            let proof = u128::from_str_radix(proof.get(..32)?, 16).ok()?;
+            let [stamp @ .., a, b, c, d] = proof.to_be_bytes();
+            let seq = seq.parse().ok()?;
+            let cursor = Self::in_journal([a, b, c, d], Mark { seq, stamp });
+            (cursor.to_string() == text).then_some(cursor)
+        };
+        parse().ok_or_else(|| {
+            Error::Invalid("a cursor is a sequence number, or text that a journal gave".into())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_slip_in_one_character_makes_another_proof() {
+        let stamp = *b"twelve bytes";
+        let cursor = Cursor::of("friday", Mark { seq: 4711, stamp });
+        let text = cursor.to_string();
+        assert_eq!(text.parse(), Ok(cursor));
+        for at in 0..text.len() {
+            for digit in "0123456789abcdef".chars() {
+                let slip = format!("{}{digit}{}", &text[..at], &text[at + 1..]);
+                assert!(slip == text || slip.parse::<Cursor>().is_err(), "{slip}");
+            }
+        }
+    }
+}

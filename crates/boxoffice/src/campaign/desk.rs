@@ -1,0 +1,201 @@
+//! Sends the waiting operations of one campaign as one script call, and hands out the answers.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::book::{Books, ORDERS, Opened, Witness, no_order};
+use super::format::{self, Bytes};
+use super::{Operation, Order, OrderRecord, OrderState, Outcome, Receipt, Usage};
+use crate::batch::Combine;
+use crate::store::Needs;
+use crate::{Error, Result};
+
+impl Combine for Books {
+    type Lane = Arc<str>;
+    type Request = Operation;
+    type Reply = Outcome;
+
+    const NAME: &'static str = "campaign";
+    /// With as many expiries, this keeps a script to a few milliseconds, and each of its commands
+    /// under the 3,999 arguments that some managed servers allow.
+    const MAX_WEIGHT: usize = 256;
+
+    async fn send(
+        &self,
+        name: &Arc<str>,
+        operations: Vec<Operation>,
+        deadline: Instant,
+    ) -> Result<Vec<Result<Outcome>>> {
+        let mut answers = Vec::with_capacity(operations.len());
+        let mut waiting = VecDeque::from(operations);
+        let mut in_doubt = false;
+        // The script stops short while overdue holds could make room for the next operation.
+        let failure = loop {
+            let decided = self.decide(name, &waiting, in_doubt, deadline).await;
+            let answered = decided.and_then(|opened| {
+                in_doubt |= opened.was_resent;
+                hand_out(name, &opened, &mut waiting, &mut answers)
+            });
+            match answered {
+                Ok(()) if waiting.is_empty() => return Ok(answers),
+                Ok(()) if Instant::now() < deadline => {}
+                Ok(()) => break still_freeing(),
+                Err(error) => break error,
+            }
+        };
+        let failed = |operation| Err(failure_of(operation, &failure, in_doubt));
+        answers.extend(waiting.iter().map(failed));
+        Ok(answers)
+    }
+}
+
+impl Books {
+    async fn decide(
+        &self,
+        name: &str,
+        operations: &VecDeque<Operation>,
+        in_doubt: bool,
+        deadline: Instant,
+    ) -> Result<Opened> {
+        self.open(name, &ORDERS, Witness::Own, deadline, |call| {
+            call.arg(in_doubt);
+            if operations.is_empty() {
+                call.read_only();
+            } else {
+                call.needs(Needs::NoEviction);
+            }
+            let mut bytes = Vec::with_capacity(64);
+            for operation in operations {
+                bytes.clear();
+                format::push_order_field(&mut bytes, operation.order_id());
+                call.arg(bytes.as_slice());
+            }
+            for operation in operations {
+                bytes.clear();
+                format::operation(&mut bytes, operation);
+                call.arg(bytes.as_slice());
+            }
+        })
+        .await
+    }
+
+    /// Frees the holds that are overdue now, in bounded steps.
+    pub(super) async fn free_overdue(&self, name: &str, deadline: Instant) -> Result<()> {
+        let (nothing, mut began) = (VecDeque::new(), None);
+        while Instant::now() < deadline {
+            let head = self.decide(name, &nothing, false, deadline).await?.head;
+            if !head.has_overdue_at(*began.get_or_insert(head.now)) {
+                return Ok(());
+            }
+        }
+        Err(still_freeing())
+    }
+}
+
+fn still_freeing() -> Error {
+    Error::NotApplied("the time ran out while overdue holds were being freed".into())
+}
+
+/// What a batch's failure means for one of its operations.
+fn failure_of(operation: &Operation, failure: &Error, in_doubt: bool) -> Error {
+    let only_reads = matches!(operation, Operation::Check(_) | Operation::Show(_));
+    match failure.clone() {
+        Error::OutcomeUnknown(cause) if only_reads => Error::NotApplied(cause),
+        Error::NotApplied(cause) if in_doubt && !only_reads => Error::OutcomeUnknown(cause),
+        other => other,
+    }
+}
+
+/// Moves the operations that the script decided from `waiting` to `answers`.
+fn hand_out(
+    name: &str,
+    opened: &Opened,
+    waiting: &mut VecDeque<Operation>,
+    answers: &mut Vec<Result<Outcome>>,
+) -> Result<()> {
+    let mut reply = Bytes(opened.parts.first().ok_or_else(format::damaged)?);
+    while !reply.0.is_empty() {
+        let operation = waiting.pop_front().ok_or_else(format::damaged)?;
+        answers.push(answer(name, operation, &mut reply, opened.head.now));
+    }
+    Ok(())
+}
+
+fn answer(name: &str, asked: Operation, reply: &mut Bytes<'_>, now: Timestamp) -> Result<Outcome> {
+    let letter = reply.byte()?;
+    let mut returned = Usage::default();
+    let order = match (letter, asked) {
+        (b'N', _) => return reply.refusal().map(Outcome::Refused),
+        (
+            b'G',
+            Operation::Deduct(order) | Operation::Check(order) | Operation::Repair(order, _),
+        ) => granted(order, now),
+        (b'?', asked) => return Err(no_order(name, asked.order_id())),
+        (b'S', _) => {
+            return Err(Error::Invalid(format!(
+                "the campaign {name:?} has a limit for each subject, so an order must name one"
+            )));
+        }
+        (b'!', asked) => {
+            let (order, _) = reply.counted()?.order(asked.order_id().into())?;
+            return Err(conflict(&asked, &order));
+        }
+        (b'D', Operation::Refund(refund)) => {
+            returned = Usage::new(refund.amount, refund.units, 0);
+            reply.counted()?.order(refund.order)?.0
+        }
+        (b'B' | b'D' | b'P', Operation::Cancel(id) | Operation::Confirm(id)) => {
+            reply.counted()?.order(id)?.0
+        }
+        (b'D' | b'P', asked) => reply.counted()?.order(asked.order_id().into())?.0,
+        _ => return Err(format::damaged()),
+    };
+    Ok(Outcome::Accepted(Receipt {
+        replayed: letter == b'P',
+        returned: if letter == b'B' {
+            order.rest()
+        } else {
+            returned
+        },
+        order,
+    }))
+}
+
+fn granted(order: Order, now: Timestamp) -> OrderRecord {
+    let expires_at = order.hold.and_then(|hold| {
+        Timestamp::from_millisecond(now.as_millisecond() + hold.as_millis() as i64).ok()
+    });
+    OrderRecord {
+        id: order.id,
+        subject: order.subject,
+        amount: order.amount,
+        units: order.units,
+        state: order.hold.map_or(OrderState::Spent, |_| OrderState::Held),
+        blocked: false,
+        refunded_amount: 0,
+        refunded_units: 0,
+        charged_at: now,
+        expires_at,
+    }
+}
+
+fn conflict(asked: &Operation, order: &OrderRecord) -> Error {
+    let OrderRecord {
+        id, amount, units, ..
+    } = order;
+    Error::Conflict(match asked {
+        Operation::Refund(refund) => format!(
+            "the order {id:?} already has a refund {:?}, of another amount or other units",
+            refund.id
+        ),
+        Operation::Deduct(new) | Operation::Check(new) | Operation::Repair(new, _)
+            if new.subject != order.subject =>
+        {
+            format!("the order {id:?} already exists, for another subject")
+        }
+        _ => format!("the order {id:?} already exists, with amount {amount} and units {units}"),
+    })
+}

@@ -1,0 +1,166 @@
+//! Reads a journal from a cursor, a page at a time.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::time::Duration;
+
+use super::book::{READ, Witness};
+use super::cursor::{Mark, digest};
+use super::format::{self, Bytes, Recorded};
+use super::{Campaign, Cursor, Entry};
+use crate::{Error, Result, name};
+
+/// How many entries one call reads. No script writes as many, so a page always ends a batch.
+const PAGE: u64 = 1_024;
+/// A follower with nothing to read asks again after a pause that doubles between these.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+/// A reader of a campaign's journal, which holds one page in memory.
+///
+/// ```no_run
+/// # async fn follow(sale: boxoffice::Campaign, saved: &str) -> boxoffice::Result<()> {
+/// let mut journal = sale.journal(saved.parse()?).follow();
+/// while let Some(entry) = journal.next().await? {
+///     println!("{} {}; resume from {}", entry.seq, entry.event.kind(), journal.cursor());
+/// }
+/// # Ok(())
+/// # }
+/// ```
+#[must_use = "a reader does nothing until `next`"]
+pub struct Journal {
+    campaign: Campaign,
+    digest: [u8; 4],
+    cursor: Cursor,
+    /// The last entry to give. Unless it is set, the first page tells.
+    end: Option<u64>,
+    page: VecDeque<Recorded>,
+}
+
+impl Campaign {
+    /// Reads the entries after a cursor, up to the last that exists when reading begins.
+    pub fn journal(&self, after: Cursor) -> Journal {
+        Journal {
+            campaign: self.clone(),
+            digest: digest(self.name()),
+            cursor: after,
+            end: None,
+            page: VecDeque::new(),
+        }
+    }
+
+    /// The entries that one script wrote along with entry `seq`.
+    pub(super) async fn batch_with(&self, seq: u64) -> Result<Vec<Recorded>> {
+        type StreamEntry = (Vec<u8>, (String, Vec<u8>));
+        let place = self.books().place(self.name());
+        let mut range = redis::cmd("XRANGE");
+        range
+            .arg(place.key(format::JOURNAL))
+            .arg(seq)
+            .arg("+")
+            .arg("COUNT")
+            .arg(1);
+        let found: Vec<StreamEntry> = self.books().store.read(place.slot(), &range).await?;
+        let (id, (_, body)) = found.first().ok_or_else(|| self.gap(seq))?;
+        Bytes(body).batch(id)
+    }
+
+    pub(super) fn gap(&self, seq: u64) -> Error {
+        let name = self.name();
+        Error::HistoryLost(format!("the journal of {name:?} lacks entry {seq}"))
+    }
+}
+
+impl Journal {
+    /// Stops at a position, such as that of a [`Status`](super::Status).
+    pub fn until(mut self, position: Cursor) -> Self {
+        self.end = Some(position.seq());
+        self
+    }
+
+    /// Never stops: at the end it waits for the next entry, and gives it within 200 ms.
+    pub fn follow(self) -> Self {
+        self.until(Cursor::after(u64::MAX))
+    }
+
+    /// The place after the last entry that [`next`](Self::next) gave.
+    pub fn cursor(&self) -> Cursor {
+        self.cursor
+    }
+
+    /// The next entry, or `None` at the end. Only entries that the replicas have are given.
+    ///
+    /// If Redis has lost the entry at the cursor, this is [`Error::HistoryLost`], and the campaign
+    /// is suspended. After any other error, and if the future is dropped, nothing is skipped: call
+    /// it again.
+    pub async fn next(&mut self) -> Result<Option<Entry>> {
+        let mut pause = SHORTEST_PAUSE;
+        while self.end.is_none_or(|end| self.cursor.seq() < end) {
+            let seq = self.cursor.seq().saturating_add(1);
+            if self.page.front().is_some_and(|next| next.entry.seq != seq) {
+                return Err(self.campaign.gap(seq));
+            }
+            if let Some(Recorded { entry, stamp, .. }) = self.page.pop_front() {
+                self.cursor = Cursor::in_journal(self.digest, Mark { seq, stamp });
+                return Ok(Some(entry));
+            }
+            let was_waiting = self.end.is_some();
+            self.read_page().await?;
+            if self.page.is_empty() && was_waiting {
+                tokio::time::sleep(pause).await;
+                pause = LONGEST_PAUSE.min(2 * pause);
+            }
+        }
+        Ok(None)
+    }
+
+    async fn read_page(&mut self) -> Result<()> {
+        let (books, name) = (self.campaign.books(), self.campaign.name());
+        name::check("campaign name", name)?;
+        let (after, witness) = (
+            self.cursor.seq(),
+            Witness::Given(self.cursor.mark_in(name)?),
+        );
+        let deadline = books.store.deadline();
+        let read = || {
+            books.open(name, &READ, witness, deadline, |call| {
+                let (first, last) = (after.saturating_add(1), after.saturating_add(PAGE));
+                call.read_only().arg("entries").arg(first).arg(last);
+            })
+        };
+        let mut opened = read().await?;
+        let is_first_or_last_page = self.end.is_none() || opened.parts.is_empty();
+        if opened.head.has_overdue() && is_first_or_last_page && !opened.is_lost {
+            books.free_overdue(name, deadline).await?;
+            opened = read().await?;
+        }
+        let last = opened.head.last.seq;
+        if opened.is_lost {
+            return Err(Error::HistoryLost(format!(
+                "the journal of {name:?} no longer has the entry {after} that the cursor was at"
+            )));
+        } else if after > last {
+            return Err(Error::Invalid(format!(
+                "the cursor is at {after}, and the journal of {name:?} ends at {last}"
+            )));
+        } else if after < last && opened.parts.is_empty() {
+            return Err(self.campaign.gap(after + 1));
+        }
+        for pair in opened.parts.chunks_exact(2) {
+            let batch = Bytes(&pair[1]).batch(&pair[0])?.into_iter();
+            self.page
+                .extend(batch.filter(|step| step.entry.seq > after));
+        }
+        self.end.get_or_insert(last);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Journal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Journal")
+            .field("campaign", &self.campaign.name())
+            .field("cursor", &self.cursor)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,77 @@
+//! Campaigns, on real Redis.
+
+mod against_model;
+mod model;
+
+use boxoffice::campaign::{Cursor, Definition, Entry, Limit, Note, Status};
+use boxoffice::{Campaign, Client, Order, Outcome, Refusal, Result};
+use jiff::Timestamp;
+use testbed::Node;
+
+fn by() -> Note {
+    Note::new("tester", "a test")
+}
+
+fn budget(amount: u64) -> Definition {
+    Definition::new().limit(Limit::TOTAL_AMOUNT, amount)
+}
+
+/// An order from a subject of its own.
+fn order(id: impl ToString, amount: u64) -> Order {
+    let id = id.to_string();
+    Order::new(&id, amount).subject(format!("buyer of {id}"))
+}
+
+/// The campaign `sale`, through a client of its own.
+async fn open(url: &str) -> Campaign {
+    Client::connect(url).await.unwrap().campaign("sale")
+}
+
+async fn create(url: &str, definition: &Definition) -> Campaign {
+    let sale = open(url).await;
+    sale.create(definition, &by()).await.unwrap();
+    sale
+}
+
+#[track_caller]
+fn accepted<T>(answer: Result<Outcome<T>>) -> T {
+    answer.unwrap().into_result().unwrap()
+}
+
+#[track_caller]
+fn refused<T: std::fmt::Debug>(answer: Result<Outcome<T>>) -> Refusal {
+    answer.unwrap().into_result().unwrap_err()
+}
+
+fn book_key(sale: &Campaign) -> String {
+    format!("boxoffice:campaign:{{{}}}:book", sale.name())
+}
+
+/// A time that Redis's own clock will not reach.
+fn far_future() -> Timestamp {
+    "2100-01-01T12:00:00Z".parse().unwrap()
+}
+
+/// A campaign's clock stands still rather than run backwards, so a test that sets it ahead of
+/// Redis's controls it.
+async fn set_clock(node: &Node, sale: &Campaign, time: Timestamp) {
+    let script = "local head = redis.call('HGET', KEYS[1], 'head')
+        redis.call('HSET', KEYS[1], 'head', struct.pack('<d', ARGV[1]) .. head:sub(9))";
+    let millis = time.as_millisecond().to_string();
+    (node.run(&["EVAL", script, "1", &book_key(sale), &millis])).await;
+}
+
+async fn entries(sale: &Campaign) -> Vec<Entry> {
+    let (mut journal, mut entries) = (sale.journal(Cursor::START), Vec::new());
+    while let Some(entry) = journal.next().await.unwrap() {
+        entries.push(entry);
+    }
+    entries
+}
+
+/// The status, once the journal has been shown to add up to it.
+async fn verified(sale: &Campaign) -> Status {
+    let verification = sale.verify(|_, _| {}).await.unwrap();
+    assert_eq!(verification.replay.discrepancies(), []);
+    verification.status
+}
