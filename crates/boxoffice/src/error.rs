@@ -22,6 +22,9 @@ pub enum Error {
     /// The call may or may not have taken effect. Send it again under the same id to find out.
     #[error("outcome unknown: {0}")]
     OutcomeUnknown(String),
+    /// The lock was lost before its holder had finished.
+    #[error("lock lost: {0}")]
+    LockLost(String),
     /// Too many calls are waiting in this process. It is safe to try again later.
     #[error("overloaded: {0}")]
     Overloaded(String),
@@ -48,6 +51,7 @@ impl Error {
             Self::Conflict(_) => "conflict",
             Self::NotApplied(_) => "not_applied",
             Self::OutcomeUnknown(_) => "outcome_unknown",
+            Self::LockLost(_) => "lock_lost",
             Self::Overloaded(_) => "overloaded",
             Self::UnsafeServer(_) => "unsafe_server",
             Self::Incompatible(_) => "incompatible",

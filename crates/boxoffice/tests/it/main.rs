@@ -3,4 +3,5 @@
 mod campaign;
 mod connecting;
 mod flight;
+mod lock;
 mod throttles;

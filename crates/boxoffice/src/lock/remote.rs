@@ -1,0 +1,207 @@
+//! Turns for callers in other processes, such as those of the HTTP service.
+//!
+//! Such a caller has a turn of its own, under an id that it chose, and all that is known of it is
+//! in Redis. So each of its requests may come through a different client. For it a push is only a
+//! hint: the grant is a *claim*, which the replicas acknowledge.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use super::guard::lost;
+use super::handle::Lock;
+use super::turn::{fence, number_in};
+use super::wire::{Answer, Id, Step, Verb};
+use crate::lease::Lease;
+use crate::{Error, Result, name};
+
+/// A remote caller's lease on a lock. Nothing renews it but the caller's own requests.
+#[derive(Clone, Debug)]
+#[must_use = "a RemoteLease does nothing until it is acquired"]
+pub struct RemoteLease {
+    lock: Lock,
+    id: Result<Id>,
+}
+
+/// The answer to [`RemoteLease::acquire`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum RemoteAnswer {
+    /// The caller holds the lock.
+    Granted {
+        /// See [`Guard::fence`](super::Guard::fence).
+        fence: i64,
+        /// How long it holds it unless it renews, counted from when it asked.
+        valid_for: Duration,
+    },
+    /// The caller is still queued. It keeps its place by asking again at once.
+    Queued,
+    /// The wait is over, and the place has been given up.
+    NotAcquired,
+}
+
+impl Lock {
+    /// The lease of a caller in another process. `id` is that caller's choice, and is used for one
+    /// grant only. The lock's window and `max_hold` do not apply.
+    pub fn remote(&self, id: &str) -> RemoteLease {
+        let id = name::check("lease id", id).map(|()| {
+            let digest = sha1_smol::Sha1::from(id).digest().bytes();
+            std::array::from_fn(|index| digest[index])
+        });
+        RemoteLease {
+            lock: self.clone(),
+            id,
+        }
+    }
+}
+
+impl RemoteLease {
+    /// Joins the queue, or keeps the place in it, and waits. After a third of a lease, a longer
+    /// `wait` answers [`Queued`](RemoteAnswer::Queued). Asking again after a grant repeats it.
+    ///
+    /// Cancel safe: dropping the future gives up the place, unless another request shares it.
+    pub async fn acquire(&self, wait: Duration) -> Result<RemoteAnswer> {
+        let asked = Instant::now();
+        let lease = Lease::new(self.lock.lease)?;
+        self.lock.turns.store.inbox().ready().await;
+        let mut request = Request::new(self)?;
+        let attempt = request.attempt;
+        let only_if_free = wait.is_zero();
+        let mut answer = self
+            .take(Verb::Join {
+                attempt,
+                lease,
+                only_if_free,
+            })
+            .await;
+        let is_last_spell = wait <= lease.renewal_interval();
+        let end = if is_last_spell {
+            asked + wait
+        } else {
+            lease.renew_at(Instant::now())
+        };
+        let mut has_stood = false;
+        let outcome = loop {
+            let standing = match answer {
+                Ok(Answer::Stands(standing, _)) => standing,
+                Ok(Answer::Busy) => break RemoteAnswer::NotAcquired,
+                // The join finds a turn gone only if it was granted, and then broken.
+                Ok(_) if !has_stood => return Err(lost()),
+                Ok(_) => break RemoteAnswer::Queued,
+                Err(error) => {
+                    // The caller will ask again under its id, and should find its place kept.
+                    request.settle();
+                    return Err(error);
+                }
+            };
+            has_stood = true;
+            let embargo = standing.embargo.filter(|&end| Instant::now() < end);
+            let Some(look_again) = standing.head_expires.or(embargo) else {
+                let fence = fence(standing.number, 0);
+                break RemoteAnswer::Granted {
+                    fence,
+                    valid_for: trusted_for(lease),
+                };
+            };
+            let _ = timeout_at(look_again.min(end), request.pushed.notified()).await;
+            if Instant::now() < end {
+                answer = self
+                    .take(Verb::Claim {
+                        attempt,
+                        number: standing.number,
+                    })
+                    .await;
+            } else if is_last_spell {
+                self.take(Verb::Withdraw { attempt }).await?;
+                break RemoteAnswer::NotAcquired;
+            } else {
+                break RemoteAnswer::Queued;
+            }
+        };
+        request.settle();
+        Ok(outcome)
+    }
+
+    /// Renews a held lease, and returns how long it is now valid, counted from this call. It fails
+    /// with [`Error::LockLost`] if the lease has run out or been broken.
+    pub async fn renew(&self, fence: i64) -> Result<Duration> {
+        match self
+            .take(Verb::Renew {
+                number: number(fence)?,
+            })
+            .await?
+        {
+            Answer::Stands(standing, lease) if standing.head_expires.is_none() => {
+                Ok(trusted_for(lease))
+            }
+            _ => Err(lost()),
+        }
+    }
+
+    /// Releases the lock. If this lease no longer holds it, nothing changes.
+    pub async fn release(&self, fence: i64) -> Result<()> {
+        let number = Some(number(fence)?);
+        self.take(Verb::Leave { number }).await.map(drop)
+    }
+
+    async fn take(&self, verb: Verb) -> Result<Answer> {
+        self.lock.take(self.id.clone()?, verb).await
+    }
+}
+
+fn trusted_for(lease: Lease) -> Duration {
+    lease.length() - lease.margin()
+}
+
+fn number(fence: i64) -> Result<u64> {
+    match number_in(fence) {
+        number if fence > 0 && number > 0 => Ok(number),
+        _ => Err(Error::Invalid(format!(
+            "{fence} is not a fence that a lock has issued"
+        ))),
+    }
+}
+
+/// One waiting request. Unless it is settled, it is withdrawn when dropped.
+struct Request<'a> {
+    lock: &'a Lock,
+    serial: u64,
+    attempt: Id,
+    pushed: Arc<Notify>,
+    withdrawal: Option<Step>,
+}
+
+impl<'a> Request<'a> {
+    fn new(lease: &'a RemoteLease) -> Result<Self> {
+        let (place, id) = (Arc::clone(lease.lock.place()?), lease.id.clone()?);
+        let pushed = Arc::new(Notify::new());
+        let (serial, attempt) = lease.lock.turns.expect_push(Arc::clone(&pushed));
+        let withdrawal = Some(Step {
+            place,
+            id,
+            verb: Verb::Withdraw { attempt },
+        });
+        Ok(Self {
+            lock: &lease.lock,
+            serial,
+            attempt,
+            pushed,
+            withdrawal,
+        })
+    }
+
+    fn settle(&mut self) {
+        self.withdrawal = None;
+    }
+}
+
+impl Drop for Request<'_> {
+    fn drop(&mut self) {
+        self.lock.turns.stop_expecting(self.serial);
+        if let Some(step) = self.withdrawal.take() {
+            self.lock.turns.post(step, drop);
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! The steps that a lock takes in Redis, and their packing for steps.lua.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::{Buf, BufMut};
+use foldhash::{HashMap, HashMapExt};
+use tokio::time::Instant;
+
+use super::turn::{Push, Standing};
+use crate::batch::{Combine, Priority};
+use crate::lease::Lease;
+use crate::store::{Call, Channel, Needs, Place, Script, Slot, Store};
+use crate::{Error, Result};
+
+static STEPS: Script = Script::new(concat!(
+    include_str!("queue.lua"),
+    include_str!("edit.lua"),
+    include_str!("steps.lua"),
+));
+
+pub(super) const KIND: &str = "lock";
+pub(super) const KEY_SUFFIXES: [&str; 3] = ["queue", "order", "turns"];
+const STEP_SIZE: usize = 47;
+const ANSWER_SIZE: usize = 37;
+const OWNER_SIZE: usize = 40;
+const INBOX_DIGITS: usize = 16;
+
+/// Names a turn, or one request for a remote turn.
+pub(super) type Id = [u8; 16];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Verb {
+    /// Takes a place in the queue, or keeps the one that the turn has.
+    Join {
+        attempt: Id,
+        lease: Lease,
+        only_if_free: bool,
+    },
+    Renew {
+        number: u64,
+    },
+    /// Takes the grant for a remote caller, if it is due, without renewing.
+    Claim {
+        attempt: Id,
+        number: u64,
+    },
+    /// With a number, only that turn may leave.
+    Leave {
+        number: Option<u64>,
+    },
+    /// Ends one request for a remote turn, and the turn too if no other request knows of it.
+    Withdraw {
+        attempt: Id,
+    },
+    Break,
+    Sweep,
+}
+
+impl Verb {
+    pub(super) fn priority(self) -> Priority {
+        match self {
+            Self::Join { .. } | Self::Sweep => Priority::Normal,
+            _ => Priority::Urgent,
+        }
+    }
+
+    /// A failover that undoes the others only brings back a turn that nobody wants.
+    fn must_be_replicated(self) -> bool {
+        !matches!(
+            self,
+            Self::Leave { .. } | Self::Withdraw { .. } | Self::Sweep
+        )
+    }
+}
+
+pub(super) struct Step {
+    pub(super) place: Arc<Place>,
+    pub(super) id: Id,
+    pub(super) verb: Verb,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Answer {
+    /// The turn is in the queue.
+    Stands(Standing, Lease),
+    /// The lock was not free.
+    Busy,
+    /// The turn has expired or been broken.
+    Gone,
+    Done,
+    /// Nothing was done but to expire this many turns.
+    Swept(u64),
+}
+
+pub(super) struct Wire {
+    store: Store,
+    inbox: u64,
+    inbox_prefix: String,
+    owner: Vec<u8>,
+}
+
+impl Wire {
+    pub(super) fn new(store: &Store) -> Self {
+        let channel = store.inbox().channel();
+        let (prefix, digits) = channel.split_at(channel.len() - INBOX_DIGITS);
+        let process = format!(":{}", std::process::id());
+        let mut owner = gethostname::gethostname().into_encoded_bytes();
+        owner.truncate(OWNER_SIZE - process.len());
+        owner.extend(process.bytes());
+        owner.resize(OWNER_SIZE, b' ');
+        Self {
+            store: store.clone(),
+            inbox: u64::from_str_radix(digits, 16).expect("an inbox's name ends in hex digits"),
+            inbox_prefix: prefix.into(),
+            owner,
+        }
+    }
+
+    /// An id that pushes can be sent to.
+    pub(super) fn id(&self, serial: u64) -> Id {
+        (u128::from(self.inbox) << 64 | u128::from(serial)).to_be_bytes()
+    }
+
+    fn call(&self, slot: Slot, steps: &[Step]) -> Call {
+        let mut places = Vec::with_capacity(steps.len());
+        let mut indices = HashMap::with_capacity(steps.len());
+        let mut packed = Vec::with_capacity(steps.len() * STEP_SIZE);
+        for step in steps {
+            let index = *indices.entry(&step.place).or_insert_with(|| {
+                places.push(&step.place);
+                places.len() as u16
+            });
+            pack(step, index, &mut packed);
+        }
+
+        let mut call = Call::new(&STEPS, slot);
+        for suffix in KEY_SUFFIXES {
+            for place in &places {
+                call.key(place.key(suffix));
+            }
+        }
+        let nonce = rand::random::<u64>() >> 12;
+        call.arg(packed)
+            .arg(&self.inbox_prefix)
+            .arg(&self.owner)
+            .arg(nonce);
+        call.on(Channel::Leases).needs(Needs::NoEviction);
+        if steps.iter().any(|step| step.verb.must_be_replicated()) {
+            call.replicated();
+        }
+        call
+    }
+}
+
+impl Combine for Wire {
+    type Lane = Slot;
+    type Request = Step;
+    type Reply = Answer;
+
+    const NAME: &'static str = "lock";
+    const MAX_WEIGHT: usize = 512;
+
+    async fn send(
+        &self,
+        slot: &Slot,
+        steps: Vec<Step>,
+        deadline: Instant,
+    ) -> Result<Vec<Result<Answer>>> {
+        let reply = self.store.run(&self.call(*slot, &steps), deadline).await?;
+        let times = Times {
+            sent: reply.sent,
+            answered: Instant::now(),
+            remembers_since: reply.remembers_since,
+        };
+        let packed: Vec<u8> = reply.parse()?;
+        let answers = packed.chunks_exact(ANSWER_SIZE);
+        Ok(answers.map(|answer| unpack(answer, &times)).collect())
+    }
+}
+
+fn pack(step: &Step, index: u16, out: &mut Vec<u8>) {
+    let nobody = Id::default();
+    let (letter, attempt, number, lease) = match step.verb {
+        Verb::Join {
+            attempt,
+            lease,
+            only_if_free,
+        } => (
+            if only_if_free { b'T' } else { b'J' },
+            attempt,
+            0,
+            lease.millis(),
+        ),
+        Verb::Renew { number } => (b'R', nobody, number, 0),
+        Verb::Claim { attempt, number } => (b'C', attempt, number, 0),
+        Verb::Leave { number } => (b'L', nobody, number.unwrap_or(0), 0),
+        Verb::Withdraw { attempt } => (b'W', attempt, 0, 0),
+        Verb::Break => (b'B', nobody, 0, 0),
+        Verb::Sweep => (b'S', nobody, 0, 0),
+    };
+    out.put_u8(letter);
+    out.put_u16_le(index);
+    out.put_slice(&step.id);
+    out.put_slice(&attempt);
+    out.put_f64_le(number as f64);
+    out.put_u32_le(lease);
+}
+
+struct Times {
+    sent: Instant,
+    answered: Instant,
+    remembers_since: Option<Instant>,
+}
+
+fn unpack(mut answer: &[u8], times: &Times) -> Result<Answer> {
+    let verdict = answer.get_u8();
+    // Lua's numbers are doubles. A negative time left becomes zero.
+    let [number, stamp, previous, head_left] = [(); 4].map(|()| answer.get_f64_le() as u64);
+    match verdict {
+        b'H' | b'Q' => {
+            let lease = Lease::new(Duration::from_millis(answer.get_u32_le().into()))?;
+            let standing = Standing {
+                number,
+                stamp,
+                previous,
+                sent: times.sent,
+                head_expires: (verdict == b'Q')
+                    .then(|| times.answered + Duration::from_micros(head_left)),
+                embargo: times.remembers_since.map(|since| since + lease.length()),
+            };
+            Ok(Answer::Stands(standing, lease))
+        }
+        b'B' => Ok(Answer::Busy),
+        b'G' => Ok(Answer::Gone),
+        b'D' => Ok(Answer::Done),
+        b'S' => Ok(Answer::Swept(number)),
+        b'F' => Err(Error::Overloaded(
+            "the lock's queue in Redis is full".into(),
+        )),
+        _ => Err(newer_format()),
+    }
+}
+
+/// Reads a push, and the serial number of the turn or request that it is for.
+pub(super) fn unpack_push(mut payload: &[u8]) -> Option<(u64, Push)> {
+    let serial = payload.try_get_u128().ok()? as u64;
+    let stamp = payload.try_get_f64_le().ok()? as u64;
+    let number = payload.try_get_f64_le().ok()? as u64;
+    Some((serial, Push { stamp, number }))
+}
+
+pub(super) fn newer_format() -> Error {
+    Error::Incompatible("the lock is stored in the format of a newer boxoffice".into())
+}
