@@ -2,21 +2,29 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use boxoffice::Client;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use redis::AsyncCommands;
 
 use crate::protocol::{Job, Workload};
 use crate::worker::{balance_key, connect};
 
+const CALLS_AT_ONCE: usize = 1_000;
+
 /// Creates the campaigns or the counter file that the job needs.
 pub(super) async fn open(job: &Job, url: &str) -> Result<()> {
+    let names = (0..job.load.names).map(|number| job.name(number));
     match job.load.workload {
-        Workload::LockWork { .. } => fs::write(&job.counter_file, [0; 8])?,
+        Workload::LockWork { .. } => {
+            fs::write(&job.counter_file, [0; 8].repeat(job.load.names as usize))?;
+        }
         Workload::Orders { mix } => {
             let mut redis = connect(url).await?;
-            for number in 0..job.load.names {
-                let key = balance_key(&job.name(number));
-                redis.set::<_, _, ()>(key, mix.budget()).await?;
+            for name in names {
+                redis
+                    .set::<_, _, ()>(balance_key(&name), mix.budget())
+                    .await?;
             }
         }
         _ => {}
@@ -25,20 +33,46 @@ pub(super) async fn open(job: &Job, url: &str) -> Result<()> {
 }
 
 /// The sum of the counters, or of the money spent and held, over `names`.
-pub(super) async fn total(job: &Job, url: &str, names: Vec<String>) -> Result<i64> {
-    let sum = async |key: fn(&str) -> String| -> Result<i64> {
-        let keys: Vec<_> = names.iter().map(|name| key(name)).collect();
-        let values: Vec<Option<i64>> = connect(url).await?.mget(keys).await?;
-        Ok(values.into_iter().flatten().sum())
-    };
+pub(super) async fn total(job: &Job, url: &str, names: &[String]) -> Result<i64> {
+    let ours = job.implementation.is_ours();
     Ok(match job.load.workload {
         Workload::LockWork { .. } => {
-            let bytes = fs::read(&job.counter_file)?.try_into().ok();
-            i64::from_be_bytes(bytes.context("the counter file is damaged")?)
+            let counters = fs::read(&job.counter_file)?;
+            counters
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(i64::from_be_bytes)
+                .sum()
         }
-        Workload::LockGetSet => sum(|name| format!("count:{name}")).await?,
-        Workload::Counter => sum(str::to_owned).await?,
-        Workload::Orders { mix } => names.len() as i64 * mix.budget() - sum(balance_key).await?,
+        Workload::LockGetSet => sum_keys(url, names, |name| format!("count:{name}")).await?,
+        Workload::Counter if ours => {
+            let count =
+                async |client: &Client, name: &str| Ok(client.counter(name).read().await?.value);
+            sum_ours(url, names, count).await?
+        }
+        Workload::Counter => sum_keys(url, names, str::to_owned).await?,
+        Workload::Orders { mix } => {
+            names.len() as i64 * mix.budget() - sum_keys(url, names, balance_key).await?
+        }
         _ => 0,
     })
+}
+
+async fn sum_keys(url: &str, names: &[String], key: fn(&str) -> String) -> Result<i64> {
+    let keys: Vec<_> = names.iter().map(|name| key(name)).collect();
+    let values: Vec<Option<i64>> = connect(url).await?.mget(keys).await?;
+    Ok(values.into_iter().flatten().sum())
+}
+
+async fn sum_ours(
+    url: &str,
+    names: &[String],
+    read: impl AsyncFn(&Client, &str) -> Result<u64>,
+) -> Result<i64> {
+    let client = Client::connect(url).await?;
+    let reads = stream::iter(names).map(|name| read(&client, name));
+    let values: Vec<u64> = reads.buffer_unordered(CALLS_AT_ONCE).try_collect().await?;
+    Ok(values.into_iter().sum::<u64>() as i64)
 }

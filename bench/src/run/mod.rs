@@ -144,7 +144,7 @@ impl Runner {
             stage.flush().await;
             books::open(job, &direct).await?;
         } else {
-            opening = books::total(job, &direct, vec![job.name(0)]).await?;
+            opening = books::total(job, &direct, &[job.name(0)]).await?;
         }
         let mut newcomers = Crew::new(job.implementation.driver());
         let crew = match job.implementation.driver() {
@@ -173,8 +173,8 @@ impl Runner {
             .flat_map(|report| report.callers)
             .collect();
         let names = check::requests_by_name(job, &callers).into_keys();
-        let closing =
-            books::total(job, &direct, names.map(|name| job.name(name)).collect()).await?;
+        let names: Vec<_> = names.map(|number| job.name(number)).collect();
+        let closing = books::total(job, &direct, &names).await?;
         check::check(job, &callers, closing - opening, elapsed).context("wrong result")?;
         Ok(Figures::new(job, &callers, &costs))
     }

@@ -1,5 +1,6 @@
 //! The lock workloads, and the locks that are not ours.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
@@ -59,10 +60,11 @@ struct Locked<L> {
 
 impl<L: Lock> Operation for Locked<L> {
     async fn perform(&self, step: Step) -> Result<Done> {
-        let name = self.job.name_at(step);
+        let number = self.job.name_number(step);
+        let name = self.job.name(number);
         let section = async {
             let wait = Wait::Until(Instant::now());
-            self.section.add_one(&name).await?;
+            self.section.add_one(&name, number).await?;
             Ok(Done { effect: 1, wait })
         };
         self.lock.around(&name, section).await?
@@ -87,7 +89,7 @@ impl Section {
         Ok(Self::Work(file, Duration::from_micros(micros)))
     }
 
-    async fn add_one(&self, name: &str) -> Result<()> {
+    async fn add_one(&self, name: &str, number: u64) -> Result<()> {
         match self {
             Self::GetSet(redis) => {
                 let (mut redis, key) = (redis.clone(), format!("count:{name}"));
@@ -96,7 +98,7 @@ impl Section {
             }
             &Self::Work(ref file, time) => {
                 let (until, mut count) = (Instant::now() + time, [0; 8]);
-                file.read_exact_at(&mut count, 0)?;
+                file.read_exact_at(&mut count, number * 8)?;
                 if time > LONGEST_SPIN {
                     // Tokio's timer would round up to the next millisecond.
                     spawn_blocking(move || thread::sleep(until - Instant::now())).await?;
@@ -104,7 +106,7 @@ impl Section {
                 while Instant::now() < until {
                     hint::spin_loop();
                 }
-                Ok(file.write_all_at(&(u64::from_be_bytes(count) + 1).to_be_bytes(), 0)?)
+                Ok(file.write_all_at(&(u64::from_be_bytes(count) + 1).to_be_bytes(), number * 8)?)
             }
         }
     }
@@ -139,7 +141,7 @@ pub(super) struct Setnx {
     redis: MultiplexedConnection,
     pause_ms: (u64, u64),
     /// One FIFO queue for each name, so that only its head asks Redis.
-    queues: std::collections::HashMap<String, Mutex<()>>,
+    queues: HashMap<String, Mutex<()>>,
 }
 
 impl Setnx {

@@ -2,6 +2,7 @@
 
 mod baselines;
 mod callers;
+mod library;
 mod locks;
 mod orders;
 
@@ -32,6 +33,7 @@ pub(crate) fn main() -> Result<()> {
 
 async fn work(job: &'static Job) -> Result<Report> {
     match job.load.workload {
+        _ if job.implementation.is_ours() => library::run(job).await,
         Workload::LockGetSet | Workload::LockWork { .. } => locks::run(job).await,
         Workload::Orders { mix } => orders::run(job, mix).await,
         _ => baselines::run(job).await,

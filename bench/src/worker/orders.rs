@@ -28,7 +28,6 @@ pub(super) enum Action {
 
 /// One call about one order.
 pub(super) struct Request {
-    pub(super) caller: u64,
     pub(super) action: Action,
     pub(super) campaign: String,
     pub(super) order: String,
@@ -72,7 +71,6 @@ impl<T: Till> Operation for Sale<T> {
             step.index -= 1;
         }
         let request = Request {
-            caller: step.caller,
             action,
             campaign: self.job.name_at(step),
             order: self.job.order_id(step),

@@ -1,0 +1,146 @@
+//! Every workload through the boxoffice library, with its default settings.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use boxoffice::{Client, Loaded, Quota, Replicas};
+
+use super::baselines::HOUR;
+use super::callers::{Done, Operation, Wait, drive};
+use crate::protocol::{Implementation, Job, Report, Step, Workload, epoch_micros};
+
+/// Long enough for every follower to be waiting by the end.
+const LOAD_TIME: Duration = Duration::from_millis(25);
+
+pub(super) async fn run(job: &'static Job) -> Result<Report> {
+    let replicas = match job.implementation {
+        Implementation::BoxofficeNoWait => Replicas::Exactly(0),
+        _ => Replicas::Auto,
+    };
+    let client = &Client::builder(job.url())
+        .replicas(replicas)
+        .connect()
+        .await?;
+    let report = match job.load.workload {
+        Workload::FlightHit { bytes } => {
+            drive(job, Hit(Handles::new(job, client, Client::flight), bytes)).await
+        }
+        Workload::FlightWake => drive(job, Wake(job, client.clone())).await,
+        Workload::Rate { rate, per_ms } => {
+            let quota = Quota::new(rate, Duration::from_millis(per_ms)).burst(rate);
+            drive(
+                job,
+                Handles::new(job, client, move |client, name| client.rate(name, quota)),
+            )
+            .await
+        }
+        Workload::Counter => drive(job, Handles::new(job, client, Client::counter)).await,
+        Workload::Gate => {
+            drive(
+                job,
+                Handles::new(job, client, |client, name| client.gate(name, HOUR)),
+            )
+            .await
+        }
+        _ => Err(super::unsupported(job)),
+    };
+    client.close().await;
+    report
+}
+
+/// Keeps the handle of a lone name, as a service would, and makes the others as they are needed.
+struct Handles<T> {
+    job: &'static Job,
+    kept: Option<T>,
+    make: Box<dyn Fn(&str) -> T + Send + Sync>,
+}
+
+impl<T: Clone> Handles<T> {
+    fn new(
+        job: &'static Job,
+        client: &Client,
+        make: impl Fn(&Client, &str) -> T + Send + Sync + 'static,
+    ) -> Self {
+        let client = client.clone();
+        Self {
+            job,
+            kept: (job.load.names == 1).then(|| make(&client, &job.name(0))),
+            make: Box::new(move |name| make(&client, name)),
+        }
+    }
+
+    fn get<N: AsRef<str>>(&self, name: impl FnOnce() -> N) -> Cow<'_, T> {
+        let made = || Cow::Owned((self.make)(name().as_ref()));
+        self.kept.as_ref().map_or_else(made, Cow::Borrowed)
+    }
+
+    fn at(&self, step: Step) -> Cow<'_, T> {
+        self.get(|| self.job.name_at(step))
+    }
+}
+
+impl Operation for Handles<boxoffice::Rate> {
+    async fn perform(&self, step: Step) -> Result<Done> {
+        Ok(Done::with(self.at(step).take(1).await?.is_allowed()))
+    }
+}
+
+impl Operation for Handles<boxoffice::Counter> {
+    async fn perform(&self, step: Step) -> Result<Done> {
+        Ok(Done::with(self.at(step).add(1).await?.added().is_some()))
+    }
+}
+
+impl Operation for Handles<boxoffice::Gate> {
+    async fn perform(&self, step: Step) -> Result<Done> {
+        Ok(Done::with(self.at(step).enter().await?.is_admitted()))
+    }
+}
+
+/// Loads run by this process, and not yet counted by a caller.
+static LOADS: AtomicI64 = AtomicI64::new(0);
+
+fn new_loads() -> i64 {
+    LOADS.swap(0, Relaxed)
+}
+
+struct Hit(Handles<boxoffice::Flight>, usize);
+
+impl Operation for Hit {
+    async fn perform(&self, step: Step) -> Result<Done> {
+        let &Self(ref flights, bytes) = self;
+        let load = move || async move {
+            LOADS.fetch_add(1, Relaxed);
+            Ok(Loaded::new(vec![b'v'; bytes], HOUR))
+        };
+        let found = flights.at(step).get_or_load_bytes(load).await?;
+        ensure!(found.value.len() == bytes, "the value has changed");
+        Ok(Done::with(new_loads()))
+    }
+}
+
+struct Wake(&'static Job, Client);
+
+impl Operation for Wake {
+    async fn perform(&self, step: Step) -> Result<Done> {
+        let Self(job, client) = self;
+        let load = || async {
+            LOADS.fetch_add(1, Relaxed);
+            tokio::time::sleep(LOAD_TIME).await;
+            Ok(Loaded::new(epoch_micros(), HOUR))
+        };
+        let loaded_at: u64 = client
+            .flight(&job.name(step.index))
+            .get_or_load(load)
+            .await?
+            .value;
+        Ok(Done {
+            wait: Wait::Exactly(Duration::from_micros(
+                epoch_micros().saturating_sub(loaded_at),
+            )),
+            effect: new_loads(),
+        })
+    }
+}
