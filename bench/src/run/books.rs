@@ -4,10 +4,11 @@ use std::fs;
 
 use anyhow::Result;
 use boxoffice::Client;
+use boxoffice::campaign::{Definition, Limit, Note};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use redis::AsyncCommands;
 
-use crate::protocol::{Job, Workload};
+use crate::protocol::{Job, ORDERS_PER_SUBJECT, Workload};
 use crate::worker::{balance_key, connect};
 
 const CALLS_AT_ONCE: usize = 1_000;
@@ -18,6 +19,18 @@ pub(super) async fn open(job: &Job, url: &str) -> Result<()> {
     match job.load.workload {
         Workload::LockWork { .. } => {
             fs::write(&job.counter_file, [0; 8].repeat(job.load.names as usize))?;
+        }
+        Workload::Orders { mix } if job.implementation.is_ours() => {
+            let client = Client::connect(url).await?;
+            let definition = Definition::new()
+                .limit(Limit::TOTAL_AMOUNT, mix.budget() as u64)
+                .limit(Limit::SUBJECT_ORDERS, ORDERS_PER_SUBJECT as u64);
+            for name in names {
+                client
+                    .campaign(name)
+                    .create(&definition, &Note::new("bench", ""))
+                    .await?;
+            }
         }
         Workload::Orders { mix } => {
             let mut redis = connect(url).await?;
@@ -53,6 +66,13 @@ pub(super) async fn total(job: &Job, url: &str, names: &[String]) -> Result<i64>
             sum_ours(url, names, count).await?
         }
         Workload::Counter => sum_keys(url, names, str::to_owned).await?,
+        Workload::Orders { .. } if ours => {
+            let used = async |client: &Client, name: &str| {
+                let status = client.campaign(name).status().await?;
+                Ok(status.spent.amount + status.held.amount)
+            };
+            sum_ours(url, names, used).await?
+        }
         Workload::Orders { mix } => {
             names.len() as i64 * mix.budget() - sum_keys(url, names, balance_key).await?
         }

@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use boxoffice::{Client, Loaded, Quota, Replicas};
+use boxoffice::{Client, Loaded, Order, Quota, Replicas};
 
 use super::baselines::HOUR;
 use super::callers::{Done, Operation, Wait, drive};
-use crate::protocol::{Implementation, Job, Report, Step, Workload, epoch_micros};
+use super::locks::{self, Lock};
+use super::orders::{self, Action, HOLD, Request, Till};
+use crate::protocol::{AMOUNT, Implementation, Job, Report, Step, Workload, epoch_micros};
 
 /// Long enough for every follower to be waiting by the end.
 const LOAD_TIME: Duration = Duration::from_millis(25);
@@ -24,6 +26,17 @@ pub(super) async fn run(job: &'static Job) -> Result<Report> {
         .connect()
         .await?;
     let report = match job.load.workload {
+        Workload::LockGetSet | Workload::LockWork { .. } => {
+            let locks = Handles::new(job, client, |client, name| match job.implementation {
+                Implementation::BoxofficeWindow0 => client.lock(name).window(Duration::ZERO),
+                _ => client.lock(name),
+            });
+            locks::run_with(job, locks).await
+        }
+        Workload::Orders { mix } => {
+            let campaigns = Handles::new(job, client, |client, name| client.campaign(name));
+            orders::run_with(job, mix, campaigns).await
+        }
         Workload::FlightHit { bytes } => {
             drive(job, Hit(Handles::new(job, client, Client::flight), bytes)).await
         }
@@ -44,7 +57,6 @@ pub(super) async fn run(job: &'static Job) -> Result<Report> {
             )
             .await
         }
-        _ => Err(super::unsupported(job)),
     };
     client.close().await;
     report
@@ -78,6 +90,31 @@ impl<T: Clone> Handles<T> {
 
     fn at(&self, step: Step) -> Cow<'_, T> {
         self.get(|| self.job.name_at(step))
+    }
+}
+
+impl Lock for Handles<boxoffice::Lock> {
+    async fn around<T>(&self, name: &str, section: impl Future<Output = T>) -> Result<T> {
+        let guard = self.get(|| name).acquire().await?;
+        let result = section.await;
+        if self.job.implementation == Implementation::BoxofficeAwaitRelease {
+            guard.release().await?;
+        }
+        Ok(result)
+    }
+}
+
+impl Till for Handles<boxoffice::Campaign> {
+    async fn serve(&self, request: Request) -> Result<bool> {
+        let campaign = self.get(|| &request.campaign);
+        let order = |id| Order::new(id, AMOUNT as u64).subject(request.subject);
+        let outcome = match request.action {
+            Action::Deduct => campaign.deduct(order(request.order)).await?,
+            Action::Hold => campaign.deduct(order(request.order).hold(HOLD)).await?,
+            Action::Confirm => campaign.confirm(request.order).await?,
+            Action::Cancel => campaign.cancel(request.order).await?,
+        };
+        Ok(outcome.is_accepted())
     }
 }
 
