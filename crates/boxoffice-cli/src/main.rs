@@ -1,3 +1,78 @@
 //! The `boxoffice` command.
+//!
+//! Each group of commands is a module with a clap type, whose `run` takes the [`Context`] and gives
+//! an [`Exit`]. A refusal is an `Exit`; only a failure is an error.
 
-fn main() {}
+mod connection;
+mod exit;
+mod output;
+mod parse;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+
+use crate::connection::Connection;
+use crate::exit::Exit;
+use crate::output::Output;
+
+/// Campaign budgets, fair locks, single-flight and throttles on Redis, built for contention.
+#[derive(Parser)]
+#[command(name = "boxoffice", version, max_term_width = 100, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+/// The options of every command.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+struct Context {
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    Completions { shell: Shell },
+}
+
+impl Command {
+    async fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Completions { shell } => completions(shell, context),
+        }
+    }
+}
+
+fn completions(shell: Shell, context: &Context) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "boxoffice", &mut script);
+    context.output.bytes(&script)?;
+    Ok(Exit::DONE)
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Cli { command, context } = Cli::parse();
+    let ended = command.run(&context).await;
+    context.connection.close().await;
+    (ended.unwrap_or_else(|error| context.output.failure(&error))).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_options_clash() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,113 @@
+//! Which Redis to use, and how.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+use boxoffice::{Client, ClientBuilder, Error, Replicas};
+use tokio::sync::OnceCell;
+
+use crate::parse;
+
+pub(crate) const REDIS_VARIABLE: &str = "BOXOFFICE_REDIS";
+
+#[derive(clap::Args)]
+pub(crate) struct Connection {
+    // The variable is not left to clap, because --data-dir must win over it and not over the flag.
+    #[arg(long, global = true, value_name = "URL")]
+    #[arg(help = "The Redis to use, such as redis://127.0.0.1 [env: BOXOFFICE_REDIS]")]
+    redis: Option<String>,
+    /// Use the private store that `serve` runs in this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The prefix of every key
+    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(env = "BOXOFFICE_NAMESPACE", default_value = "boxoffice")]
+    pub(crate) namespace: String,
+    /// How many replicas must have a write before it counts
+    #[arg(long, global = true, value_name = "auto|N")]
+    #[arg(env = "BOXOFFICE_REPLICAS", default_value = "auto")]
+    pub(crate) replicas: Replicas,
+    /// Accept a Redis that can forget: one without AOF, or one that evicts any key
+    #[arg(long, global = true)]
+    pub(crate) allow_volatile: bool,
+    /// How long a call to Redis may take
+    #[arg(long, global = true, value_name = "DURATION")]
+    #[arg(default_value = "5s", value_parser = parse::duration)]
+    pub(crate) timeout: Duration,
+    /// Trust this certificate authority (PEM) for Redis, instead of the system's
+    #[arg(long, global = true, value_name = "FILE", env = "BOXOFFICE_TLS_CA")]
+    tls_ca: Option<PathBuf>,
+    /// Present this certificate (PEM) to Redis
+    #[arg(long, global = true, value_name = "FILE", env = "BOXOFFICE_TLS_CERT")]
+    tls_cert: Option<PathBuf>,
+    /// The key (PEM) of --tls-cert
+    #[arg(long, global = true, value_name = "FILE", env = "BOXOFFICE_TLS_KEY")]
+    tls_key: Option<PathBuf>,
+    #[arg(skip)]
+    client: OnceCell<Client>,
+}
+
+/// The Redis that the user named.
+pub(crate) enum Target<'a> {
+    Url(String),
+    DataDir(&'a Path),
+}
+
+impl Connection {
+    /// The client, connected on first use.
+    pub(crate) async fn client(&self) -> Result<&Client> {
+        let connect = async || Ok(self.builder(&self.url()?)?.connect().await?);
+        self.client.get_or_try_init(connect).await
+    }
+
+    pub(crate) fn target(&self) -> Result<Option<Target<'_>>> {
+        Ok(match (&self.redis, &self.data_dir) {
+            (Some(_), Some(_)) => bail!("give --redis or --data-dir, not both"),
+            (Some(url), None) => Some(Target::Url(url.clone())),
+            (None, Some(dir)) => Some(Target::DataDir(dir)),
+            (None, None) => (env::var(REDIS_VARIABLE).ok())
+                .filter(|url| !url.is_empty())
+                .map(Target::Url),
+        })
+    }
+
+    pub(crate) fn url(&self) -> Result<String> {
+        match self.target()? {
+            Some(Target::Url(url)) => Ok(url),
+            Some(Target::DataDir(dir)) => boxoffice_local::find(dir)
+                .map_err(|cause| Error::NotApplied(cause.to_string()).into()),
+            None => {
+                bail!("name a Redis: give --redis URL (or {REDIS_VARIABLE}), or --data-dir DIR")
+            }
+        }
+    }
+
+    /// A client of `url` with every other option applied.
+    pub(crate) fn builder(&self, url: &str) -> Result<ClientBuilder> {
+        let read = |path: &PathBuf| {
+            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+        };
+        let mut builder = Client::builder(url)
+            .namespace(&self.namespace)
+            .replicas(self.replicas)
+            .allow_volatile(self.allow_volatile)
+            .timeout(self.timeout);
+        if let Some(authority) = &self.tls_ca {
+            builder = builder.tls_ca(read(authority)?);
+        }
+        Ok(match (&self.tls_cert, &self.tls_key) {
+            (Some(certificate), Some(key)) => builder.tls_identity(read(certificate)?, read(key)?),
+            (None, None) => builder,
+            _ => bail!("--tls-cert and --tls-key go together"),
+        })
+    }
+
+    /// Sends what the client still has queued.
+    pub(crate) async fn close(&self) {
+        if let Some(client) = self.client.get() {
+            client.close().await;
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Runs the real binary against real Redis servers.
+
+mod frame;
+mod run;
