@@ -6,6 +6,7 @@
 mod batch;
 pub mod campaign;
 mod client;
+pub mod doctor;
 mod error;
 pub mod flight;
 mod lease;

@@ -151,6 +151,10 @@ impl Address {
         // Without a default, rustls panics if any other crate of the program enables its second
         // provider. One that the program has installed stays.
         #[cfg(feature = "tls")]
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds anywhere"
+        )]
         if self.uses_tls() {
             let _ = rustls::crypto::ring::default_provider().install_default();
         }
@@ -159,6 +163,9 @@ impl Address {
             .set_keepalive(TcpKeepalive::new().with_time(KEEPALIVE));
         let url = [&template.before, endpoint, &template.after].concat();
         let info = url.into_connection_info().map_err(invalid)?;
+        // CLIENT SETINFO would be one more command to permit, and unknown before Redis 7.2.
+        let quiet = info.redis_settings().clone().set_skip_set_lib_name();
+        let info = info.set_redis_settings(quiet);
         let dialler = with_certificates(info.set_tcp_settings(tcp), &self.tls)?;
         Ok(Node::new(endpoint, dialler))
     }
@@ -168,6 +175,19 @@ fn with_certificates(info: ConnectionInfo, tls: &Tls) -> Result<redis::Client> {
     match (&tls.authority, &tls.identity) {
         #[cfg(feature = "tls")]
         (authority, identity) if authority.is_some() || identity.is_some() => {
+            // Text without a certificate would be read as an empty list of them.
+            let has_certificate = |pem: &Vec<u8>| {
+                String::from_utf8_lossy(pem).contains("-----BEGIN CERTIFICATE-----")
+            };
+            if !authority
+                .iter()
+                .chain(identity.iter().map(|(certificate, _)| certificate))
+                .all(has_certificate)
+            {
+                return Err(Error::Invalid(
+                    "bad TLS options: found no certificate in PEM".into(),
+                ));
+            }
             let client_tls =
                 identity
                     .clone()

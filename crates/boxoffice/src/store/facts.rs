@@ -14,19 +14,20 @@ const OLDEST_VERSION: [u32; 2] = [6, 2];
 const MAX_LAG_SECONDS: u64 = 2;
 
 #[derive(Clone, Debug)]
-pub(super) struct Facts {
-    pub(super) version: String,
+pub(crate) struct Facts {
+    pub(crate) version: String,
     /// Differs after every restart.
     pub(super) run_id: String,
     /// The server was running by this time.
     pub(super) started: Instant,
     pub(super) is_replica: bool,
     pub(super) is_sharded: bool,
-    pub(super) has_aof: bool,
+    pub(super) is_sentinel: bool,
+    pub(crate) has_aof: bool,
     /// The policy, if it lets a full server evict keys that have no TTL.
-    pub(super) evicts_by: Option<String>,
+    pub(crate) evicts_by: Option<String>,
     /// The endpoints of the replicas that are attached and keeping up.
-    pub(super) replicas: Vec<String>,
+    pub(crate) replicas: Vec<String>,
     /// A replica that has not been in step with any primary since it started or was demoted.
     pub(super) awaits_first_copy: bool,
     /// The id of the stream of writes that this server is on.
@@ -57,6 +58,7 @@ impl Facts {
             started: now.checked_sub(uptime).unwrap_or(now),
             is_replica: text("role") == "slave",
             is_sharded: number("cluster_enabled") == 1,
+            is_sentinel: info.contains_key(&"sentinel_masters"),
             has_aof: number("aof_enabled") == 1,
             evicts_by: (number("maxmemory") > 0 && policy.starts_with("allkeys")).then_some(policy),
             replicas,

@@ -16,7 +16,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const WAIT_MILLIS: u32 = 100;
 
 pub(super) struct Link {
-    endpoint: String,
+    pub(super) endpoint: String,
     connection: MultiplexedConnection,
     facts: Mutex<Facts>,
     last_heard: Mutex<Instant>,

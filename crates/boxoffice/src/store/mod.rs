@@ -7,6 +7,7 @@
 mod address;
 mod call;
 mod deliver;
+mod examine;
 mod facts;
 mod failure;
 mod inbox;
@@ -28,6 +29,7 @@ use tokio::time::Instant;
 use self::address::Address;
 use self::call::Delivery;
 pub(crate) use self::call::{Call, Channel, Needs, Reply, Script};
+pub(crate) use self::examine::{Exam, ShardExam, Vitals};
 pub(crate) use self::inbox::{Inbox, Notice, Topic};
 pub(crate) use self::place::{Place, Slot};
 pub use self::settings::Replicas;
@@ -44,6 +46,7 @@ const SCAN_STEP: usize = 2_000;
 pub(crate) struct Store(Arc<Shared>);
 
 struct Shared {
+    address: Arc<Address>,
     settings: Settings,
     topology: Topology,
     inbox: Inbox,
@@ -54,9 +57,10 @@ impl Store {
     pub(crate) async fn connect(url: &str, settings: Settings) -> Result<Self> {
         let address = Arc::new(Address::parse(url, settings.tls.clone())?);
         let tasks = Tasks::here();
-        let topology = Topology::start(Surveyor::new(address), &tasks).await?;
+        let topology = Topology::start(Surveyor::new(Arc::clone(&address)), &tasks).await?;
         let inbox = Inbox::new(&settings.namespace, topology.clone(), tasks.clone());
         let store = Self(Arc::new(Shared {
+            address,
             settings,
             topology,
             inbox,
@@ -114,6 +118,10 @@ impl Store {
 
     pub(crate) fn timeout(&self) -> Duration {
         self.0.settings.timeout
+    }
+
+    pub(crate) fn allows_volatile(&self) -> bool {
+        self.0.settings.allow_volatile
     }
 
     /// The deadline of a call that starts now.

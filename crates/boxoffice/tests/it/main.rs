@@ -1,7 +1,8 @@
 //! Tests against real Redis servers and real processes.
 
 mod campaign;
-mod connecting;
+mod conformance;
 mod flight;
 mod lock;
+mod store;
 mod throttles;

@@ -124,6 +124,12 @@ fn sort_replicas(views: &[View], primary: &str) -> (BTreeSet<String>, BTreeSet<S
 }
 
 async fn view(link: Arc<Link>, service: &str) -> Result<View, Failure> {
+    if !link.facts().is_sentinel {
+        return Err(Failure::NotRun(format!(
+            "{} is not a Sentinel",
+            link.endpoint
+        )));
+    }
     let mut questions = redis::pipe();
     questions.cmd("SENTINEL").arg("MYID");
     // During a failover, only GET-MASTER-ADDR-BY-NAME already names the promoted replica.

@@ -37,6 +37,12 @@ impl Single {
             primary.discard_channel(Channel::Survey);
         }
         let facts = facts_of(&primary).await?;
+        if facts.is_sentinel {
+            return Err(Error::NotApplied(format!(
+                "{} is a Sentinel: use redis+sentinel://HOSTS/SERVICE",
+                primary.endpoint
+            )));
+        }
         if facts.is_replica {
             primary.discard_all();
             return Err(Error::NotApplied(format!(

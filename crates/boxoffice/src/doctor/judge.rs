@@ -1,0 +1,283 @@
+//! Turns what was measured into findings.
+
+use std::time::Duration;
+
+use super::{Finding, Level};
+use crate::lease::Lease;
+use crate::store::{Exam, ShardExam, Vitals};
+
+const SLOW_ROUND_TRIP: Duration = Duration::from_millis(5);
+const NEARLY_FULL_PERCENT: u64 = 80;
+const FULL_PERCENT: u64 = 98;
+
+pub(super) struct Judge {
+    pub(super) allows_volatile: bool,
+    pub(super) acl_rules: String,
+}
+
+struct Verdict {
+    level: Level,
+    summary: String,
+    advice: Option<String>,
+}
+
+fn fine(summary: impl Into<String>) -> Verdict {
+    Verdict {
+        level: Level::Ok,
+        summary: summary.into(),
+        advice: None,
+    }
+}
+
+fn flag(level: Level, summary: impl Into<String>, advice: impl Into<String>) -> Verdict {
+    Verdict {
+        level,
+        summary: summary.into(),
+        advice: Some(advice.into()),
+    }
+}
+
+impl Judge {
+    pub(super) fn shard(&self, shard: &ShardExam) -> Vec<Finding> {
+        let mut verdicts = Vec::new();
+        match &shard.primary.vitals {
+            Ok(vitals) => verdicts.extend([
+                ("version", version(vitals)),
+                ("round_trip", round_trip(vitals)),
+                ("persistence", self.persistence(vitals)),
+                ("eviction", self.eviction(vitals)),
+                ("memory", memory(vitals)),
+                ("clock", clock(vitals, None)),
+                ("replicas", replicas(shard, vitals)),
+                ("permissions", self.permissions(shard)),
+            ]),
+            Err(error) => {
+                let advice = "check that the server is running, and can be reached from here";
+                verdicts.push((
+                    "connection",
+                    flag(Level::Problem, error.to_string(), advice),
+                ));
+            }
+        }
+        let mut all = findings(&shard.primary, verdicts);
+        for replica in &shard.replicas {
+            all.extend(findings(replica, self.replica(replica, &shard.primary)));
+        }
+        all
+    }
+
+    /// What would matter once it is promoted.
+    fn replica(&self, replica: &Exam, primary: &Exam) -> Vec<(&'static str, Verdict)> {
+        match &replica.vitals {
+            Ok(vitals) => vec![
+                ("persistence", self.persistence(vitals)),
+                ("eviction", self.eviction(vitals)),
+                ("clock", clock(vitals, primary.vitals.as_ref().ok())),
+            ],
+            Err(error) => {
+                let summary = format!("this replica could not be examined: {error}");
+                let advice = "see that it has its primary's users, settings and time";
+                vec![("connection", flag(Level::Warning, summary, advice))]
+            }
+        }
+    }
+
+    fn persistence(&self, vitals: &Vitals) -> Verdict {
+        let has_failed = |field| vitals.field::<String>(field) == "err";
+        if has_failed("aof_last_write_status") || has_failed("rdb_last_bgsave_status") {
+            let summary = "the last write to disk failed, so Redis may refuse all writes";
+            flag(Level::Problem, summary, "free its disk, and read its log")
+        } else if vitals.facts.has_aof {
+            fine("AOF is on")
+        } else {
+            self.forgetful(
+                "AOF is off, so a restart forgets orders and holders",
+                "campaigns cannot be created, and locks pause for a lease after a restart",
+                "set `appendonly yes`",
+            )
+        }
+    }
+
+    fn eviction(&self, vitals: &Vitals) -> Verdict {
+        let policy: String = vitals.field("maxmemory_policy");
+        let advice = "set `maxmemory-policy noeviction`";
+        if vitals.facts.evicts_by.is_some() {
+            let risk = format!("{policy} can evict a budget or a lock");
+            self.forgetful(&risk, "campaigns and locks are refused", advice)
+        } else if policy == "noeviction" || vitals.field::<u64>("maxmemory") == 0 {
+            fine("nothing is evicted")
+        } else {
+            let summary = format!(
+                "when memory is full, {policy} can evict throttles and flights, but no budget or lock"
+            );
+            flag(
+                Level::Warning,
+                summary,
+                format!("keep memory free, or {advice}"),
+            )
+        }
+    }
+
+    fn forgetful(&self, risk: &str, refusal: &str, advice: &str) -> Verdict {
+        if self.allows_volatile {
+            flag(
+                Level::Warning,
+                format!("{risk}; --allow-volatile accepts that"),
+                advice,
+            )
+        } else {
+            let advice = format!("{advice}, or accept the risk with --allow-volatile");
+            flag(Level::Problem, format!("{risk}: {refusal}"), advice)
+        }
+    }
+
+    fn permissions(&self, shard: &ShardExam) -> Verdict {
+        let advice = format!("give this user, on every server: {}", self.acl_rules);
+        match &shard.denied {
+            Ok(denied) if denied.is_empty() => fine("every command that is needed is allowed"),
+            // Not needed until there is a replica to wait for.
+            Ok(denied) if denied == &["WAIT"] && shard.awaited == 0 => flag(
+                Level::Warning,
+                "WAIT is denied, so no replica can be waited for",
+                advice,
+            ),
+            Ok(denied) => flag(
+                Level::Problem,
+                format!("denied: {}", denied.join(", ")),
+                advice,
+            ),
+            Err(error) => {
+                let advice = format!("if that is for want of a permission, {advice}");
+                flag(
+                    Level::Problem,
+                    format!("a trial script failed: {error}"),
+                    advice,
+                )
+            }
+        }
+    }
+}
+
+fn findings(exam: &Exam, verdicts: Vec<(&'static str, Verdict)>) -> Vec<Finding> {
+    let finding = |(
+        check,
+        Verdict {
+            level,
+            summary,
+            advice,
+        },
+    )| Finding {
+        server: exam.endpoint.clone(),
+        check,
+        level,
+        summary,
+        advice,
+    };
+    verdicts.into_iter().map(finding).collect()
+}
+
+/// A server that is too old has been refused on connecting.
+fn version(vitals: &Vitals) -> Verdict {
+    match vitals.field::<String>("valkey_version").as_str() {
+        "" => fine(format!("Redis {}", vitals.facts.version)),
+        valkey => fine(format!("Valkey {valkey}")),
+    }
+}
+
+fn round_trip(vitals: &Vitals) -> Verdict {
+    let summary = format!("{:.2} ms", vitals.round_trip.as_secs_f64() * 1e3);
+    if vitals.round_trip < SLOW_ROUND_TRIP {
+        return fine(summary);
+    }
+    let summary = format!("{summary}, which every call and every change of holder takes at least");
+    flag(
+        Level::Warning,
+        summary,
+        "run closer to Redis, or look for slow commands with SLOWLOG",
+    )
+}
+
+fn memory(vitals: &Vitals) -> Verdict {
+    let used = vitals.field::<String>("used_memory_human");
+    let hundredfold = 100 * vitals.field::<u64>("used_memory");
+    let Some(percent) = hundredfold.checked_div(vitals.field("maxmemory")) else {
+        return fine(format!("{used} used, with no cap"));
+    };
+    let summary = format!("{used} used, {percent}% of the cap");
+    let advice = "raise `maxmemory`, or export and purge closed campaigns";
+    match percent {
+        ..NEARLY_FULL_PERCENT => fine(summary),
+        NEARLY_FULL_PERCENT..FULL_PERCENT => flag(Level::Warning, summary, advice),
+        _ => flag(
+            Level::Problem,
+            format!("{summary}: a full Redis refuses writes"),
+            advice,
+        ),
+    }
+}
+
+/// A replica's clock is held against its primary's, whose leases it would inherit.
+fn clock(vitals: &Vitals, primary: Option<&Vitals>) -> Verdict {
+    let (reference, whose, risk) = match primary {
+        Some(primary) => (
+            primary.clock_lead,
+            "its primary's",
+            "a failover could end a lease early",
+        ),
+        None => (
+            Some(Default::default()),
+            "this machine's",
+            "holds and schedules go by Redis's",
+        ),
+    };
+    let (Some(lead), Some(reference)) = (vitals.clock_lead, reference) else {
+        return flag(
+            Level::Warning,
+            "the server does not tell the time",
+            "allow TIME",
+        );
+    };
+    let skew = (lead - reference).unsigned_abs();
+    let summary = format!("{} ms from {whose}", skew.as_millis());
+    if skew < Lease::DEFAULT.margin() / 2 + vitals.round_trip {
+        fine(summary)
+    } else {
+        flag(
+            Level::Warning,
+            format!("{summary}: {risk}"),
+            "run NTP on both machines",
+        )
+    }
+}
+
+fn replicas(shard: &ShardExam, vitals: &Vitals) -> Verdict {
+    let ShardExam {
+        promotable,
+        awaited,
+        ..
+    } = *shard;
+    let in_step = vitals.facts.replicas.len();
+    if in_step < awaited {
+        let summary = format!("writes wait for {awaited}, but {in_step} in step, so they fail");
+        flag(
+            Level::Problem,
+            summary,
+            "repair or stop the replica that is missing, or lower --replicas",
+        )
+    } else if awaited < promotable {
+        let summary = format!(
+            "writes wait for {awaited} of {promotable}, so a failover can lose grants and make two holders"
+        );
+        flag(Level::Warning, summary, "use --replicas auto")
+    } else if awaited == 0 {
+        let summary = "none in step, so nothing is waited for: the loss of this server's disk, or a \
+                       failover to a replica that is hidden from clients, loses grants";
+        flag(
+            Level::Warning,
+            summary,
+            "add a replica, or for hidden ones use --replicas N",
+        )
+    } else {
+        fine(format!("writes wait for all {awaited}"))
+    }
+}

@@ -1,0 +1,150 @@
+use boxoffice::doctor::{Finding, Level, Report};
+use boxoffice::{ClientBuilder, Replicas};
+use testbed::{Cluster, Node, Replicated, eventually};
+
+use super::patient;
+use crate::conformance::documented_acl;
+
+async fn examine(builder: ClientBuilder) -> Report {
+    builder.connect().await.unwrap().doctor().await
+}
+
+#[track_caller]
+fn finding<'a>(report: &'a Report, node: &Node, check: &str) -> &'a Finding {
+    let is_it = |found: &&Finding| node.url().ends_with(&found.server) && found.check == check;
+    report
+        .findings
+        .iter()
+        .find(is_it)
+        .unwrap_or_else(|| panic!("{report:#?}"))
+}
+
+#[track_caller]
+fn assert_advises(finding: &Finding, level: Level, advice: &str) {
+    assert_eq!(finding.level, level, "{finding:?}");
+    assert!(
+        finding.advice.as_ref().unwrap().contains(advice),
+        "{finding:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_sound_set_up_passes_and_keeps_nothing() {
+    let set = Replicated::start(1).await;
+    let report = examine(patient(&set.url())).await;
+    for check in [
+        "version",
+        "persistence",
+        "eviction",
+        "memory",
+        "clock",
+        "replicas",
+        "permissions",
+    ] {
+        assert_eq!(
+            finding(&report, &set.primary, check).level,
+            Level::Ok,
+            "{report:#?}"
+        );
+    }
+    eventually(async || set.primary.keys().await.is_empty()).await;
+}
+
+#[tokio::test]
+async fn a_forgetful_server_is_a_problem_unless_that_is_allowed() {
+    let node = Node::with(&[
+        "appendonly no",
+        "maxmemory 1gb",
+        "maxmemory-policy allkeys-lru",
+    ])
+    .await;
+    for (is_allowed, level) in [(false, Level::Problem), (true, Level::Warning)] {
+        let report = examine(patient(&node.url()).allow_volatile(is_allowed)).await;
+        assert_advises(
+            finding(&report, &node, "persistence"),
+            level,
+            "appendonly yes",
+        );
+        assert_advises(finding(&report, &node, "eviction"), level, "noeviction");
+        assert_advises(
+            finding(&report, &node, "replicas"),
+            Level::Warning,
+            "add a replica",
+        );
+        assert_eq!(report.level(), level);
+    }
+}
+
+#[tokio::test]
+async fn a_full_server_is_a_problem() {
+    let node = Node::with(&["maxmemory 1"]).await;
+    let report = examine(patient(&node.url())).await;
+    assert_advises(
+        finding(&report, &node, "memory"),
+        Level::Problem,
+        "maxmemory",
+    );
+}
+
+#[tokio::test]
+async fn replicas_are_counted_and_examined() {
+    let set = Replicated::start(1).await;
+    set.replicas[0]
+        .run(&["CONFIG", "SET", "appendonly", "no"])
+        .await;
+    for (count, level) in [(0, Level::Warning), (2, Level::Problem)] {
+        let report = examine(patient(&set.url()).replicas(Replicas::Exactly(count))).await;
+        assert_advises(
+            finding(&report, &set.primary, "replicas"),
+            level,
+            "--replicas",
+        );
+        assert_advises(
+            finding(&report, &set.replicas[0], "persistence"),
+            Level::Problem,
+            "appendonly",
+        );
+    }
+}
+
+#[tokio::test]
+async fn missing_permissions_are_named_with_the_documented_cure() {
+    let node = Node::start().await;
+    let acl = documented_acl("boxoffice");
+    node.run(&[&acl[..], &["-xadd", "-zrem", "-scan", "resetchannels"]].concat())
+        .await;
+    let url = node.url().replacen("://", "://boxoffice:PASSWORD@", 1);
+    let report = examine(patient(&url)).await;
+    let finding = finding(&report, &node, "permissions");
+    assert_eq!(
+        finding.summary,
+        "denied: PUBLISH, XADD, ZREM, SCAN, SUBSCRIBE"
+    );
+    let rules = acl
+        .iter()
+        .skip_while(|word| !word.starts_with('~'))
+        .copied();
+    assert!(
+        finding
+            .advice
+            .as_ref()
+            .unwrap()
+            .ends_with(&rules.collect::<Vec<_>>().join(" "))
+    );
+}
+
+#[tokio::test]
+async fn a_dead_shard_does_not_hide_the_others() {
+    let mut cluster = Cluster::start(0).await;
+    cluster.nodes[1].kill();
+    let report = examine(patient(&cluster.url()).timeout(super::BRIEF)).await;
+    assert_advises(
+        finding(&report, &cluster.nodes[1], "connection"),
+        Level::Problem,
+        "running",
+    );
+    assert_eq!(
+        finding(&report, &cluster.nodes[2], "version").level,
+        Level::Ok
+    );
+}

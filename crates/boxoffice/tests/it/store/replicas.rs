@@ -1,0 +1,172 @@
+//! Which replicas an answer waits for. The fault run tests the same rules under load.
+
+use boxoffice::{Client, Order, Replicas};
+use testbed::{Cluster, Network, Node, Proxy, Replicated, Sentinel, eventually};
+
+use super::{BRIEF, assert_says, buy, create, hasty_sale, open_sale, patient};
+
+/// Keeps a replica's first copy from starting.
+const SLOW_COPY: [&[&str]; 2] = [
+    &["CONFIG", "SET", "repl-diskless-sync", "yes"],
+    &["CONFIG", "SET", "repl-diskless-sync-delay", "3600"],
+];
+
+#[tokio::test]
+async fn one_url_waits_for_every_replica_even_for_a_replay() {
+    let mut set = Replicated::start(2).await;
+    let sale = open_sale(&set.url()).await;
+    let hasty = hasty_sale(&set.url()).await;
+    set.replicas[1].freeze();
+    for _attempt in 0..2 {
+        assert!(buy(&hasty, "a").await.is_err());
+    }
+    set.replicas[1].thaw();
+    buy(&sale, "a").await.unwrap();
+    assert_eq!(sale.status().await.unwrap().spent.orders, 2);
+}
+
+#[tokio::test]
+async fn one_url_distrusts_a_primary_that_lost_its_replica_and_follows_the_name() {
+    let set = Replicated::start(1).await;
+    let name = Proxy::start(&set.primary).await;
+    let sale = open_sale(&name.url()).await;
+    let hasty = hasty_sale(&name.url()).await;
+    set.replicas[0].run(&["REPLICAOF", "NO", "ONE"]).await;
+    assert!(buy(&hasty, "a").await.is_err());
+
+    // The old primary still answers on the connections that it has.
+    name.point_at(&set.replicas[0]);
+    buy(&sale, "b").await.unwrap();
+    let promoted = patient(&set.replicas[0].url()).connect().await.unwrap();
+    assert_eq!(
+        promoted
+            .campaign("friday")
+            .status()
+            .await
+            .unwrap()
+            .spent
+            .orders,
+        2
+    );
+
+    // A stale cache leads back to the old primary, which now seems to need no replica.
+    eventually(async || buy(&hasty, "b").await.is_ok()).await;
+    name.point_at(&set.primary);
+    name.cut();
+    assert!(hasty.deduct(Order::new("c", 1)).await.is_err());
+}
+
+#[tokio::test]
+async fn a_stated_number_of_replicas_is_required_even_if_none_is_seen() {
+    let node = Node::start().await;
+    let client = Client::builder(node.url())
+        .timeout(BRIEF)
+        .replicas(Replicas::Exactly(1));
+    let error = create(&client.connect().await.unwrap()).await.unwrap_err();
+    assert_says(&error, "outcome_unknown", &["1 replica"]);
+}
+
+#[tokio::test]
+async fn under_sentinel_a_dead_replica_stops_service_only_until_it_is_called_down() {
+    let mut set = Sentinel::start(1).await;
+    let sale = open_sale(&set.url()).await;
+    for command in SLOW_COPY {
+        set.nodes[0].run(command).await;
+    }
+    set.nodes[1].kill();
+    buy(&sale, "while it is dead").await.unwrap();
+
+    set.nodes[1].restart_empty().await;
+    for sentinel in &set.sentinels {
+        let listing = async || {
+            format!(
+                "{:?}",
+                sentinel
+                    .query::<redis::Value>(&["SENTINEL", "REPLICAS", "main"])
+                    .await
+            )
+        };
+        eventually(async || !listing().await.contains("s_down")).await;
+    }
+    let newcomer = patient(&set.url()).connect().await.unwrap();
+    buy(&newcomer.campaign("friday"), "while it is being filled")
+        .await
+        .unwrap();
+}
+
+#[tokio::test]
+async fn on_cluster_a_dead_replica_stops_service_only_until_it_is_called_down() {
+    let mut cluster = Cluster::start(1).await;
+    let sale = open_sale(&cluster.url()).await;
+    let primary = cluster.owner("friday").await;
+    for command in SLOW_COPY {
+        cluster.nodes[primary].run(command).await;
+    }
+    cluster.nodes[primary + 3].kill();
+    buy(&sale, "while it is dead").await.unwrap();
+
+    cluster.nodes[primary + 3].restart_empty().await;
+    for node in &cluster.nodes {
+        eventually(async || {
+            !node
+                .query::<String>(&["CLUSTER", "NODES"])
+                .await
+                .contains("fail")
+        })
+        .await;
+    }
+    let newcomer = patient(&cluster.url()).connect().await.unwrap();
+    buy(&newcomer.campaign("friday"), "while it is being filled")
+        .await
+        .unwrap();
+}
+
+#[tokio::test]
+async fn a_replica_that_is_never_promoted_does_not_stand_in_for_one_that_may_be() {
+    let set = Sentinel::start(2).await;
+    set.nodes[1]
+        .run(&["CONFIG", "SET", "replica-priority", "0"])
+        .await;
+    open_sale(&set.url()).await;
+    for sentinel in &set.sentinels {
+        sentinel.run(&["SENTINEL", "RESET", "main"]).await;
+    }
+    set.settle().await;
+
+    // The Sentinels still see this replica, but its primary does not.
+    set.nodes[2]
+        .run(&["CONFIG", "SET", "masterauth", "wrong"])
+        .await;
+    set.nodes[2]
+        .run(&["CLIENT", "KILL", "TYPE", "master"])
+        .await;
+    set.nodes[0].await_replicas(1).await;
+    let client = Client::builder(set.url())
+        .timeout(BRIEF)
+        .connect()
+        .await
+        .unwrap();
+    assert!(buy(&client.campaign("friday"), "a").await.is_err());
+}
+
+#[tokio::test]
+async fn a_client_that_knows_only_a_cut_off_cluster_primary_is_granted_nothing() {
+    let network = Network::default();
+    let cluster = Cluster::on(&network, 1, &[]).await;
+    open_sale(&cluster.url()).await;
+    // With so long a timeout, the primary neither gives up nor is replaced.
+    for node in &cluster.nodes {
+        node.run(&["CONFIG", "SET", "cluster-node-timeout", "600000"])
+            .await;
+    }
+    let primary = &cluster.nodes[cluster.owner("friday").await];
+    network.isolate(primary);
+    primary.run(&["CLIENT", "KILL", "TYPE", "replica"]).await;
+
+    let client = Client::builder(primary.url())
+        .timeout(BRIEF)
+        .connect()
+        .await
+        .unwrap();
+    assert!(buy(&client.campaign("friday"), "a").await.is_err());
+}
