@@ -1,0 +1,184 @@
+//! What callers asked and were told. The checker sees nothing else, and none of the library's
+//! types.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+
+/// Microseconds on the monotonic clock that all processes of a machine share.
+pub(crate) type Micros = i64;
+
+pub(crate) fn now() -> Micros {
+    let time = clock_gettime(ClockId::Monotonic);
+    time.tv_sec * 1_000_000 + time.tv_nsec / 1_000
+}
+
+/// One line of a worker's output.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) call: u64,
+    pub(crate) at: Micros,
+    pub(crate) event: Event,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Event {
+    Asked(Request),
+    /// The caller read the clock, and then saw that its guard was valid.
+    Holding {
+        fence: i64,
+    },
+    Told(Answer),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Request {
+    Lock {
+        name: String,
+    },
+    Order(OrderKey, Step),
+    /// A caller that has to load makes `offer` the value.
+    Flight {
+        key: String,
+        offer: String,
+    },
+    Gate {
+        name: String,
+    },
+    Count {
+        name: String,
+        cap: u64,
+    },
+    Rate {
+        name: String,
+        burst: u64,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct OrderKey {
+    pub(crate) campaign: String,
+    pub(crate) id: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Step {
+    Deduct {
+        subject: String,
+        amount: u64,
+        hold: bool,
+    },
+    Confirm,
+    Cancel,
+    /// An order gets at most one refund, which may be asked for many times.
+    Refund {
+        amount: u64,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Answer {
+    Done,
+    Value {
+        generation: u64,
+        value: String,
+    },
+    Counted(u64),
+    Refused,
+    NotApplied,
+    Unknown,
+    /// An error that no fault should cause.
+    Failed(String),
+}
+
+/// A request and what came of it.
+#[derive(Debug, Clone)]
+pub(crate) struct Call {
+    pub(crate) worker: u32,
+    pub(crate) request: Request,
+    pub(crate) asked: Micros,
+    pub(crate) hold: Option<Hold>,
+    pub(crate) told: Option<(Micros, Answer)>,
+}
+
+/// A span through which a caller was certainly told that it held the lock.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Hold {
+    pub(crate) fence: i64,
+    pub(crate) from: Micros,
+    pub(crate) until: Micros,
+}
+
+impl Call {
+    pub(crate) fn answer(&self) -> Option<&Answer> {
+        self.told.as_ref().map(|(_, answer)| answer)
+    }
+}
+
+/// A campaign as Redis has it once the faults are over and every hold has expired.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Books {
+    pub(crate) amount_limit: u64,
+    pub(crate) orders_per_subject: u64,
+    pub(crate) spent: u64,
+    pub(crate) held: u64,
+    pub(crate) available: u64,
+    pub(crate) suspended: bool,
+    pub(crate) orders: BTreeMap<String, Standing>,
+}
+
+/// Where an order stands at the end.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) enum Standing {
+    /// Spent, and this much of it not refunded.
+    Charged(u64),
+    /// Cancelled, expired or blocked.
+    Void,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    pub(crate) calls: Vec<Call>,
+    pub(crate) killed_workers: BTreeSet<u32>,
+    pub(crate) books: BTreeMap<String, Books>,
+}
+
+impl History {
+    /// Adds all that one worker process wrote.
+    pub(crate) fn add(&mut self, worker: u32, records: impl IntoIterator<Item = Record>) {
+        let mut calls = BTreeMap::new();
+        for Record { call, at, event } in records {
+            if let Event::Asked(request) = event {
+                let (hold, told) = (None, None);
+                calls.insert(
+                    call,
+                    Call {
+                        worker,
+                        request,
+                        asked: at,
+                        hold,
+                        told,
+                    },
+                );
+                continue;
+            }
+            let call = calls
+                .get_mut(&call)
+                .expect("a call begins with its request");
+            match event {
+                Event::Holding { fence } => {
+                    let from = call.hold.map_or(at, |hold| hold.from);
+                    call.hold = Some(Hold {
+                        fence,
+                        from,
+                        until: at,
+                    });
+                }
+                Event::Told(answer) => call.told = Some((at, answer)),
+                Event::Asked(_) => {}
+            }
+        }
+        self.calls.extend(calls.into_values());
+    }
+}
