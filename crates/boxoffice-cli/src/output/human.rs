@@ -46,7 +46,7 @@ pub(crate) fn counted(number: u64, noun: &str) -> String {
 
 /// `2026-05-01 20:00:00+08:00`.
 pub(crate) fn time(time: Timestamp, offset: Offset) -> String {
-    let zoned = time.to_zoned(offset.to_time_zone());
+    let zoned = time.to_zoned_datetime(offset.to_time_zone());
     zoned.strftime("%F %T%:z").to_string()
 }
 
