@@ -1,1 +1,3 @@
-//! The HTTP service and JSON shapes of boxoffice.
+//! The HTTP service of boxoffice, and the JSON that it speaks.
+
+pub mod wire;

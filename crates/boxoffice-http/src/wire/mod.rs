@@ -1,0 +1,80 @@
+//! The JSON of every request and answer. The CLI's `--json` prints the same.
+//!
+//! An answer converts `From` the library's type. Where that type can be a refusal, the conversion
+//! is `TryFrom`, and fails with the [`Problem`] to send.
+
+mod campaign;
+mod definition;
+mod flight;
+mod journal;
+mod lock;
+mod order;
+mod problem;
+mod throttle;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+pub use self::campaign::{Applied, Campaign, Campaigns, Room, Subject, Usage};
+pub use self::definition::{
+    ActRequest, CreateRequest, DayOffset, Definition, EditRequest, Limits, TopUpRequest,
+};
+pub use self::flight::{
+    ClaimRequest, FailRequest, InvalidateRequest, Invalidated, Lead, LeadRequest, PublishRequest,
+    Value,
+};
+pub use self::journal::{Entry, History, JournalPage, Kind};
+pub use self::lock::{Broken, Fence, FenceRequest, Lease, LeaseRequest, Lock, Turn};
+pub use self::order::{
+    BatchAnswer, BatchRequest, BatchResult, CheckRequest, DeductRequest, Operation, Order, Receipt,
+    RefundRequest,
+};
+pub use self::problem::{Facts, Problem};
+pub use self::throttle::{AddRequest, Added, Admitted, Allowed, Count, EnterRequest, TakeRequest};
+
+/// An answer that has nothing to say but its state.
+#[derive(Clone, Copy, Debug, serde::Serialize, utoipa::ToSchema)]
+pub struct Progress {
+    /// `queued`, `pending`, `released`, `failed`, `purged`, `alive` or `ready`.
+    pub state: &'static str,
+}
+
+/// Rounded down, for how long something may be trusted.
+fn millis_down(time: Duration) -> u64 {
+    time.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// Rounded up, for how long to wait.
+fn millis_up(time: Duration) -> u64 {
+    millis_down(time.saturating_add(Duration::from_nanos(999_999)))
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Reads a `T` from a JSON object only. serde alone would also take an array of its fields.
+pub(crate) fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<T, D::Error> {
+    struct Fields<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Fields<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+            T::deserialize(MapAccessDeserializer::new(map))
+        }
+    }
+
+    from.deserialize_map(Fields(PhantomData))
+}
