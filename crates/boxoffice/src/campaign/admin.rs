@@ -9,7 +9,7 @@ use crate::{Error, Result, name};
 
 /// The arguments of admin.lua.
 struct Act {
-    kind: &'static str,
+    kind: u8,
     /// The field of the book that remembers it.
     field: String,
     terms: Vec<u8>,
@@ -19,11 +19,11 @@ struct Act {
 impl Act {
     /// An act that is known by this call alone. If a copy of a resume is delayed until after the
     /// next pause, it is then a replay.
-    fn once(kind: &'static str) -> Self {
+    fn once(kind: u8) -> Self {
         Self::known_as(kind, format!("a{:016x}", rand::random::<u64>()), Vec::new())
     }
 
-    fn known_as(kind: &'static str, field: String, terms: Vec<u8>) -> Self {
+    fn known_as(kind: u8, field: String, terms: Vec<u8>) -> Self {
         Self {
             kind,
             field,
@@ -41,7 +41,7 @@ impl Campaign {
     /// whenever Redis lost its data.
     pub async fn create(&self, definition: &Definition, by: &Note) -> Result<Applied> {
         definition.check()?;
-        let act = Act::known_as("c", "definition".into(), format::definition(definition));
+        let act = Act::known_as(b'c', "definition".into(), format::definition(definition));
         let outcome = self.apply_act(&act, by).await?;
         outcome.into_result().map_err(|_| format::damaged())
     }
@@ -49,24 +49,24 @@ impl Campaign {
     /// Stops new orders. Once this has returned, no process grants one. Confirmations,
     /// cancellations and refunds go on.
     pub async fn pause(&self, by: &Note) -> Result<Outcome<Applied>> {
-        self.apply_act(&Act::once("p"), by).await
+        self.apply_act(&Act::once(b'p'), by).await
     }
 
     /// Ends a pause, or a suspension. [`repair`](Self::repair) a suspended campaign first.
     pub async fn resume(&self, by: &Note) -> Result<Outcome<Applied>> {
-        self.apply_act(&Act::once("r"), by).await
+        self.apply_act(&Act::once(b'r'), by).await
     }
 
     /// Ends the campaign for good. Holds that are still open can only expire.
     pub async fn close(&self, by: &Note) -> Result<Outcome<Applied>> {
-        self.apply_act(&Act::once("z"), by).await
+        self.apply_act(&Act::once(b'z'), by).await
     }
 
     /// Raises or lowers the `total` limits, but never below what is held and spent. The same id
     /// with other changes is [`Error::Conflict`].
     pub async fn top_up(&self, top_up: &TopUp, by: &Note) -> Result<Outcome<Applied>> {
         top_up.check()?;
-        let act = Act::known_as("t", format!("t{}", top_up.id), format::top_up(top_up));
+        let act = Act::known_as(b't', format!("t{}", top_up.id), format::top_up(top_up));
         self.apply_act(&act, by).await
     }
 
@@ -83,7 +83,7 @@ impl Campaign {
         let act = Act {
             terms: format::definition(definition),
             revision,
-            ..Act::once("e")
+            ..Act::once(b'e')
         };
         self.apply_act(&act, by).await
     }
@@ -92,7 +92,7 @@ impl Campaign {
     /// the memory in the background, so it is not held up.
     pub async fn purge(&self) -> Result<Outcome<()>> {
         self.status().await?;
-        let outcome = match self.send_act(&Act::once("x"), &[]).await {
+        let outcome = match self.send_act(&Act::once(b'x'), b"x").await {
             Ok(Err(why)) => return Ok(Outcome::Refused(why)),
             // It was there a moment ago, so this is a second copy of the call, or a second purge.
             Ok(Ok(_)) | Err(Error::NotFound(_)) => Outcome::Accepted(()),
@@ -105,7 +105,7 @@ impl Campaign {
     async fn apply_act(&self, act: &Act, by: &Note) -> Result<Outcome<Applied>> {
         name::check("campaign name", self.name())?;
         by.check()?;
-        let record = format::journalled(&act.terms, by);
+        let record = format::journalled(act.kind, &act.terms, by);
         let mut answer = self.send_act(act, &record).await?;
         if matches!(answer, Err(Refusal::BelowUsed { .. })) {
             // Some of what is held may be overdue.
@@ -133,12 +133,12 @@ impl Campaign {
         // A creation is the journal's first entry. If it replaces a campaign that Redis lost, the
         // next call's witness says so.
         let (script, witness, needs) = match act.kind {
-            "c" => (&CREATE, Witness::Given(None), Needs::Persistence),
+            b'c' => (&CREATE, Witness::Given(None), Needs::Persistence),
             _ => (&ADMIN, Witness::Own, Needs::Nothing),
         };
         let sent = books.open(name, script, witness, books.store.deadline(), |call| {
-            call.needs(needs).arg(act.kind).arg(&act.field);
-            call.arg(&act.terms).arg(act.revision).arg(record);
+            let terms = [&format::double(act.revision)[..], &act.terms].concat();
+            call.needs(needs).arg(record).arg(terms).arg(&act.field);
         });
         let opened = sent.await?;
         let mut answer = Bytes(opened.parts.first().ok_or_else(format::damaged)?);

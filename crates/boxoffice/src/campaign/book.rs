@@ -21,10 +21,10 @@ macro_rules! script {
     };
 }
 
-pub(super) static ORDERS: Script = script!("book", "batch", "limits", "orders");
-pub(super) static CREATE: Script = script!("found", "book", "admin");
-pub(super) static ADMIN: Script = script!("book", "admin");
-pub(super) static READ: Script = script!("book", "read");
+pub(super) static ORDERS: Script = script!("book", "steps", "orders", "commit");
+pub(super) static CREATE: Script = script!("found", "book", "admin", "commit");
+pub(super) static ADMIN: Script = script!("book", "admin", "commit");
+pub(super) static READ: Script = script!("book", "read", "commit");
 
 /// Which entry a call asks Redis to show that it still has.
 #[derive(Clone, Copy)]

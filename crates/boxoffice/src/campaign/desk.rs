@@ -61,22 +61,17 @@ impl Books {
         deadline: Instant,
     ) -> Result<Opened> {
         self.open(name, &ORDERS, Witness::Own, deadline, |call| {
-            call.arg(in_doubt);
+            call.arg(in_doubt).arg(format::operations(operations));
             if operations.is_empty() {
                 call.read_only();
             } else {
                 call.needs(Needs::NoEviction);
             }
-            let mut bytes = Vec::with_capacity(64);
+            let mut field = Vec::with_capacity(64);
             for operation in operations {
-                bytes.clear();
-                format::push_order_field(&mut bytes, operation.order_id());
-                call.arg(bytes.as_slice());
-            }
-            for operation in operations {
-                bytes.clear();
-                format::operation(&mut bytes, operation);
-                call.arg(bytes.as_slice());
+                field.clear();
+                format::push_order_field(&mut field, operation.order_id());
+                call.arg(field.as_slice());
             }
         })
         .await
@@ -140,17 +135,17 @@ fn answer(name: &str, asked: Operation, reply: &mut Bytes<'_>, now: Timestamp) -
             )));
         }
         (b'!', asked) => {
-            let (order, _) = reply.counted()?.order(asked.order_id().into())?;
+            let order = reply.answered_order(asked.order_id().into())?;
             return Err(conflict(&asked, &order));
         }
         (b'D', Operation::Refund(refund)) => {
             returned = Usage::new(refund.amount, refund.units, 0);
-            reply.counted()?.order(refund.order)?.0
+            reply.answered_order(refund.order)?
         }
         (b'B' | b'D' | b'P', Operation::Cancel(id) | Operation::Confirm(id)) => {
-            reply.counted()?.order(id)?.0
+            reply.answered_order(id)?
         }
-        (b'D' | b'P', asked) => reply.counted()?.order(asked.order_id().into())?.0,
+        (b'D' | b'P', asked) => reply.answered_order(asked.order_id().into())?,
         _ => return Err(format::damaged()),
     };
     Ok(Outcome::Accepted(Receipt {

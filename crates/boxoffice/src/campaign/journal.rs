@@ -124,8 +124,8 @@ impl Journal {
         let deadline = books.store.deadline();
         let read = || {
             books.open(name, &READ, witness, deadline, |call| {
-                let (first, last) = (after.saturating_add(1), after.saturating_add(PAGE));
-                call.read_only().arg("entries").arg(first).arg(last);
+                let range = [after, PAGE].map(format::double).concat();
+                call.read_only().arg("entries").arg(range);
             })
         };
         let mut opened = read().await?;

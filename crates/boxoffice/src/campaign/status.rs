@@ -131,7 +131,12 @@ pub struct OrderHistory {
 impl Campaign {
     /// The campaign's state and balances. Holds that are overdue count as free.
     pub async fn status(&self) -> Result<Status> {
-        let opened = self.read_settled(|call| call.arg("status")).await?;
+        let counters: Vec<_> = format::COUNTED_REASONS
+            .map(|reason| format!("n{reason}"))
+            .collect();
+        let opened = self
+            .read_settled(|call| call.arg(("status", "", "created", &counters)))
+            .await?;
         let mut parts = opened.parts.iter();
         let mut part = || {
             parts
@@ -219,13 +224,9 @@ impl Campaign {
     async fn read_subject(&self, subject: &str, from: &[u8]) -> Result<SubjectStatus> {
         name::check("subject", subject)?;
         let field = format::subject_field(Some(subject));
+        let page = [&(SUBJECT_PAGE as u16 + 1).to_le_bytes()[..], from].concat();
         let opened = self
-            .read_settled(|call| {
-                call.arg("subject")
-                    .arg(&field)
-                    .arg(from)
-                    .arg(SUBJECT_PAGE + 1)
-            })
+            .read_settled(|call| call.arg(("subject", &page, &field)))
             .await?;
         let [definition, record, orders @ ..] = opened.parts.as_slice() else {
             return Err(format::damaged());

@@ -92,7 +92,7 @@ impl<'a> Bytes<'a> {
     }
 
     /// Bytes that follow their length.
-    pub(in crate::campaign) fn counted(&mut self) -> Result<Self> {
+    fn counted(&mut self) -> Result<Self> {
         let length = self.whole::<2>()?;
         self.take(length as usize).map(Self)
     }
@@ -217,6 +217,13 @@ impl<'a> Bytes<'a> {
             expires_at: expires_at.transpose()?,
         };
         Ok((order, seq))
+    }
+
+    /// An order in a script's answer, where the byte 255 follows it.
+    pub(in crate::campaign) fn answered_order(&mut self, id: String) -> Result<OrderRecord> {
+        let (order, _) = self.order(id)?;
+        while self.byte()? != 255 {}
+        Ok(order)
     }
 
     /// The entries that one script wrote, from the body of the stream entry with the id `id`.

@@ -1,5 +1,7 @@
 //! Prepares bytes, so that the scripts can store them as they are.
 
+use std::collections::VecDeque;
+
 use bytes::BufMut;
 use jiff::Timestamp;
 
@@ -21,44 +23,50 @@ pub(in crate::campaign) fn subject_field(subject: Option<&str>) -> Vec<u8> {
     [b"s", subject.unwrap_or_default().as_bytes()].concat()
 }
 
-/// Appends an operation as orders.lua takes it. A deduct's is also its journal record.
-pub(in crate::campaign) fn operation(out: &mut Vec<u8>, operation: &Operation) {
-    match operation {
-        Operation::Deduct(order) => terms(out, if order.retry { b'T' } else { b'G' }, order),
-        Operation::Check(order) => terms(out, b'K', order),
-        Operation::Confirm(_) => out.push(b'C'),
-        Operation::Cancel(_) => out.push(b'X'),
-        Operation::Show(_) => out.push(b'S'),
-        Operation::Refund(refund) => {
-            numbers(out, b'F', [refund.amount, refund.units, 0]);
-            names(out, &refund.id, &refund.order);
-        }
-        Operation::Repair(order, by) => {
-            terms(out, b'R', order);
-            note(out, by);
-        }
+/// The operations as orders.lua takes them. A deduct is laid out as its own journal record.
+pub(in crate::campaign) fn operations(operations: &VecDeque<Operation>) -> Vec<u8> {
+    let mut out = Vec::with_capacity(64 * operations.len());
+    let mut repairs = Vec::new();
+    for operation in operations {
+        let (verb, sizes, name) = match operation {
+            Operation::Deduct(order) => terms(if order.retry { b'T' } else { b'G' }, order),
+            Operation::Check(order) => terms(b'K', order),
+            Operation::Confirm(_) => (b'C', [0; 3], ""),
+            Operation::Cancel(_) => (b'X', [0; 3], ""),
+            Operation::Show(_) => (b'S', [0; 3], ""),
+            Operation::Refund(refund) => (b'F', [refund.amount, refund.units, 0], &*refund.id),
+            Operation::Repair(order, by) => {
+                repairs.push((out.len(), order, by));
+                terms(b'R', order)
+            }
+        };
+        out.extend_from_slice(&numbers(verb, sizes));
+        out.put_u16_le(1 + name.len() as u16);
+        out.push(b's');
+        out.extend_from_slice(name.as_bytes());
+        out.push((operation.order_id().len() - 1) as u8);
+        push_order_field(&mut out, operation.order_id());
     }
+    for (at, order, by) in repairs {
+        let note_at = out.len() as u64 + 1;
+        out[at..at + 16].copy_from_slice(&numbers(b'R', [order.amount, order.units, note_at]));
+        out.append(&mut counted_with_note(&[], by));
+    }
+    out
 }
 
-fn terms(out: &mut Vec<u8>, verb: u8, order: &Order) {
+fn terms(verb: u8, order: &Order) -> (u8, [u64; 3], &str) {
     let hold = order.hold.map_or(0, |hold| hold.as_millis() as u64);
-    numbers(out, verb, [order.amount, order.units, hold]);
-    names(out, order.subject.as_deref().unwrap_or_default(), &order.id);
+    let subject = order.subject.as_deref().unwrap_or_default();
+    (verb, [order.amount, order.units, hold], subject)
 }
 
-fn numbers(out: &mut Vec<u8>, verb: u8, [amount, units, hold]: [u64; 3]) {
+fn numbers(verb: u8, [amount, units, number]: [u64; 3]) -> [u8; 16] {
     let packed = u128::from(verb)
         | u128::from(amount) << 8
         | u128::from(units) << (7 * 8)
-        | u128::from(hold) << (11 * 8);
-    out.extend_from_slice(&packed.to_le_bytes());
-}
-
-fn names(out: &mut Vec<u8>, subject: &str, id: &str) {
-    out.put_u16_le(1 + subject.len() as u16);
-    out.push(b's');
-    out.extend_from_slice(subject.as_bytes());
-    out.push((id.len() - 1) as u8);
+        | u128::from(number) << (11 * 8);
+    packed.to_le_bytes()
 }
 
 pub(in crate::campaign) fn definition(definition: &Definition) -> Vec<u8> {
@@ -84,16 +92,21 @@ pub(in crate::campaign) fn top_up(top_up: &TopUp) -> Vec<u8> {
     out
 }
 
-/// The journal record of an operator's act, after its kind.
-pub(in crate::campaign) fn journalled(terms: &[u8], by: &Note) -> Vec<u8> {
+/// The journal record of an operator's act.
+pub(in crate::campaign) fn journalled(kind: u8, terms: &[u8], by: &Note) -> Vec<u8> {
+    [vec![kind], counted_with_note(terms, by)].concat()
+}
+
+fn counted_with_note(terms: &[u8], by: &Note) -> Vec<u8> {
     let mut body = terms.to_vec();
-    note(&mut body, by);
+    text(&mut body, &by.actor);
+    text(&mut body, &by.reason);
     [&(body.len() as u16).to_le_bytes()[..], &body].concat()
 }
 
-fn note(out: &mut Vec<u8>, note: &Note) {
-    text(out, &note.actor);
-    text(out, &note.reason);
+/// A number as the scripts read it.
+pub(in crate::campaign) fn double(number: u64) -> [u8; 8] {
+    (number as f64).to_le_bytes()
 }
 
 fn text(out: &mut Vec<u8>, text: &str) {

@@ -1,22 +1,25 @@
 -- Carries out one act of an operator. Follows book.lua.
 --
--- ARGV[4]  the kind of act, as the journal names it, or 'x' for purge
--- ARGV[5]  the field that remembers the act, so that it has one effect however often it is sent
--- ARGV[6]  its terms: a definition (create, edit), or three changes of the total limits (top-up)
--- ARGV[7]  the revision that an edit was made from
--- ARGV[8]  the act's journal record, without its kind
--- Result   book.lua's, then one answer
+-- ARGV[4]  the act's journal record, whose first byte is its kind; or 'x', for a purge
+-- ARGV[5]  the revision that an edit was made from, as a double, and then the act's terms: a
+--          definition (create, edit), or the changes of the three total limits (top-up)
+-- ARGV[6]  the field that remembers the act, so that it has one effect however often it is sent
+-- Result   one answer
 --   D  done    P  done before    N reason detail  refused    ! other content    I why  invalid
 --
--- luacheck: read globals BOOK CLOSED HOLDS JOURNAL OPEN PAUSED SUSPENDED call commit decode encode
--- luacheck: read globals ignore_full_memory journal newly_lost now opened put rules seq sub
--- luacheck: read globals used_amount used_orders used_units
--- luacheck: globals mode next_expiry revision
+-- luacheck: read globals ANY_AMOUNT ANY_ORDERS ANY_UNITS BOOK CLOSED HOLDS JOURNAL OPEN PAUSED
+-- luacheck: read globals SUSPENDED call decode encode fetched logged max_amount max_orders
+-- luacheck: read globals max_units newly_lost now rules seq sub used_amount used_orders used_units
+-- luacheck: globals events log mode next_expiry result revision writes written
 
 local STALE, NOT_CLOSED = 24, 25
-local NO_LIMIT = { 9e15 + 1, 1e12 + 1, 4e9 + 1 }
 
-local kind, act, terms = ARGV[4], ARGV[5], ARGV[6]
+local kind, terms, earlier = sub(ARGV[4], 1, 1), sub(ARGV[5], 9), fetched[4]
+local limits = { max_amount, max_units, max_orders }
+
+local function put(field, value)
+  writes[written + 1], writes[written + 2], written = field, value, written + 2
+end
 
 local function refuse(reason, detail)
   return encode('<c1Bd', 'N', reason, detail or 0)
@@ -25,7 +28,7 @@ end
 local function revise(definition)
   local totals, used = { decode('<ddd', definition) }, { used_amount, used_units, used_orders }
   for limit = 1, 3 do
-    if totals[limit] < rules[limit] and totals[limit] < used[limit] then
+    if totals[limit] < limits[limit] and totals[limit] < used[limit] then
       return refuse(limit, used[limit])
     end
   end
@@ -41,26 +44,26 @@ local function create()
 end
 
 local function top_up()
-  local totals = { decode('<ddd', terms) }
+  local totals, none = { decode('<ddd', terms) }, { ANY_AMOUNT, ANY_UNITS, ANY_ORDERS }
   for limit = 1, 3 do
     local by = totals[limit]
-    totals[limit] = rules[limit] + by
-    if by ~= 0 and rules[limit] == NO_LIMIT[limit] then
+    totals[limit] = limits[limit] + by
+    if by ~= 0 and limits[limit] == none[limit] then
       return 'Ia top-up changes a total limit, and the campaign has none on that measure'
-    elseif by > 0 and totals[limit] >= NO_LIMIT[limit] then
+    elseif by > 0 and totals[limit] >= none[limit] then
       return 'Ithe top-up would take a limit past the largest that can be set'
     end
   end
-  return revise(encode('<ddd', totals[1], totals[2], totals[3]) .. sub(opened[3], 25))
+  return revise(encode('<ddd', totals[1], totals[2], totals[3]) .. sub(rules, 25))
 end
 
 local function edit()
-  if tonumber(ARGV[7]) ~= revision then
+  if decode('<d', ARGV[5]) ~= revision then
     return refuse(STALE, revision)
-  elseif sub(terms, 129) ~= sub(opened[3], 129) then
+  elseif sub(terms, 129) ~= sub(rules, 129) then
     return 'Ithe currency and the day offset are fixed at creation'
   end
-  return terms == opened[3] and 'P' or revise(terms)
+  return terms == rules and 'P' or revise(terms)
 end
 
 local function switch(to)
@@ -77,7 +80,6 @@ local function switch(to)
 end
 
 local function decide()
-  local earlier = call('HGET', BOOK, act)
   if earlier then
     return earlier == terms and 'P' or '!'
   elseif seq == 0 then
@@ -92,24 +94,18 @@ local function decide()
   return kind == 't' and top_up() or edit()
 end
 
-ignore_full_memory()
 if kind == 'x' and mode == CLOSED then
-  local result = commit()
   -- Redis frees the memory in the background. What stays tells a later campaign of this name that
   -- clients who remember this one have not seen a loss.
   call('UNLINK', BOOK, JOURNAL, HOLDS)
   call('HSET', BOOK, 'known', string.format('%d', now))
-  result[4] = 'D'
-  return result
+  return { 'ok', fetched[2], '\0\0\0', 'D' }
 end
 
-local answer = decide()
-if answer == 'D' then
-  journal(kind, ARGV[8])
+result[4] = decide()
+if result[4] == 'D' then
+  log[logged + 1], events = ARGV[4], events + 1
 end
-if answer == 'D' or answer == 'P' then
-  put(act, terms)
+if result[4] == 'D' or result[4] == 'P' then
+  put(ARGV[6], terms)
 end
-local result = commit()
-result[4] = answer
-return result

@@ -1,320 +1,312 @@
--- Decides a batch of operations on orders, each alone and in turn. Follows limits.lua.
+-- Decides a batch of operations on orders, each alone and in turn. Follows book.lua and steps.lua.
 --
--- An operation is CONFIRM, CANCEL or SHOW, or else terms that start with a verb:
---   G  deduct, or hold if the terms have a duration    T  the same, tried before
---   K  check                                           R  repair; its note follows the terms
---   F  refund, with the refund's id in place of the subject
+-- ARGV[4]     '1' if an earlier call with these operations may still be on its way
+-- ARGV[5]     the operations, laid out like journal records, and then the notes of repairs
+-- ARGV[6...]  each operation's order field
 --
--- Result  book.lua's, then one string of answers. If it has too few, overdue holds remain to be
---         freed before the next operation may be refused: call again with the rest.
---   G               granted as asked        N reason left  refused
---   D order         done                    ?              no such order
---   B order         done; the rest is back  ! order        the id has other content
---   P order         done before             S              the order needs a subject
+-- An operation starts with its verb:
+--   G  deduct, or hold if its number is a duration    T  the same, tried before    K  check
+--   C  confirm    X  cancel    S  show    F  refund, with the refund's id in place of a subject
+--   R  repair, whose number is the position of its note
 --
--- luacheck: read globals BOOK CANCEL CLOSED CONFIRM EXPIRE HOLDS OPEN SHOW SUSPENDED args cache
--- luacheck: read globals call change charge commit count credit decode encode fields gate
--- luacheck: read globals ignore_full_memory in_doubt journal mode now ops read rules seq
--- luacheck: read globals still_overdue stored sub sweeping
--- luacheck: globals grants held_amount held_orders held_units next_expiry
+-- Result  one string of answers. If it has too few, overdue holds remain to be freed before the
+--         next operation can be decided: call again with the rest.
+--   G          granted as asked         N reason left  refused
+--   D order    done                     ?              no such order
+--   B order    done; the rest is back   ! order        the id has other content
+--   P order    done before              S              the order needs a subject
+--
+-- This is the hot path, so it is one loop over locals, in five stages.
+--
+-- luacheck: read globals ANY_AMOUNT ANY_ORDERS ANY_UNITS BOOK CLOSED DAY HOLDS OPEN SUSPENDED call
+-- luacheck: read globals day_offset decode encode fetched gate midnight mode next_step now
+-- luacheck: read globals read_subjects seq sub max_amount max_units max_orders max_order_amount
+-- luacheck: read globals max_order_units max_day_amount max_day_units max_day_orders
+-- luacheck: read globals max_own_amount max_own_units max_own_orders
+-- luacheck: read globals max_own_day_amount max_own_day_units max_own_day_orders
+-- luacheck: globals ended_holds events grants grows log logged new_holds next_expiry refusals
+-- luacheck: globals result writes written held_amount held_units held_orders
+-- luacheck: globals today_amount today_units today_orders used_amount used_units used_orders
 
-local HELD, SPENT, EXPIRED, CANCELLED, BLOCKED = 'h', 's', 'e', 'c', 'b'
-local WAS_CANCELLED, HAS_EXPIRED, NOT_CONFIRMED, OVER_REFUND = 20, 21, 22, 23
+local MAX_EXPIRIES = '256'
+local LAST_SHARED_LIMIT, OVER_REFUND = 12, 23
 local NO_SUBJECT = 's'
+-- A verb or step, amount, units, a number, the subject's field, and the id's length less one.
+local TERMS, TERMS_START = '<c1I6I4I5Hc0B', '<c1I6I4I5H'
+-- An order starts with its state, when it was charged, and the journal batch that last changed it.
+-- Its terms follow, then its refunds if it has any, then the field of the subject's previous order.
+local STATE, ORDER = '<c1I6I5c0', '<c1I6I5xI6I4I5Hc0xB'
+-- A subject has its usage in all, a day, its usage on that day, and the field of its newest order.
+local SUBJECT, SUBJECT_AND_NEWEST = '<I7I5I4HI7I5I4', '<I7I5I4HI7I5I4c0'
 
--- Kind, amount, units, a duration or an earlier sequence number, subject, length of the id less 1.
-local TERMS, TERMS_OUT = '<c1I6I4I5Hc0x', '<c1I6I4I5Hc0B'
--- An order starts with its state, the time it was charged, and the journal entry that last changed
--- it. Its terms follow, then what has been refunded, then the subject's previous order.
-local STATE, ORDER = '<c1I6I5', '<c1I6I5xI6I4I5Hc0x'
+local args, operations, count = ARGV, ARGV[5], #ARGV - 6
+local in_doubt = ARGV[4] == '1' or ARGV[#ARGV] == '1'
+local today, batch = (midnight + day_offset) / DAY, seq + 1
+-- Fields as this script has read or changed them; false if absent.
+local cache, has_read_subjects = {}, count < 2
 
-local entry = seq + 1
-local refusing = gate()
-local spent_now, held_now = encode(STATE, SPENT, now, entry), nil
-local growing, refusals, new_holds, ended_holds, hold_deadline, hold_score
-
-local function with_order(answer, order)
-  return encode('<c1Hc0', answer, #order, order)
-end
-
--- Returns nil, for "call again", if freeing the rest of the overdue holds could make room.
-local function refuse(reason, left, dry_run)
-  if still_overdue and reason <= 12 then
-    return nil
-  elseif not dry_run then
-    refusals = refusals or {}
-    refusals[reason] = (refusals[reason] or 0) + 1
+-- Overdue holds go first, as operations of their own.
+local overdue, due = nil, 0
+if next_expiry <= now then
+  overdue = call('ZRANGEBYSCORE', HOLDS, '-inf', string.format('%d', now), 'LIMIT', 0, MAX_EXPIRIES)
+  due = #overdue
+  next_expiry = tonumber(call('ZRANGE', HOLDS, due, due, 'WITHSCORES')[2]) or math.huge
+  for i, order in ipairs(due > 0 and call('HMGET', BOOK, unpack(overdue)) or overdue) do
+    cache[overdue[i]] = order
   end
-  return encode('<c1Bd', 'N', reason, left or 0)
 end
+local still_overdue = next_expiry <= now
 
-local function journal_step(kind, field, subject, amount, units, previous, text)
-  journal(encode(TERMS_OUT, kind, amount, units, previous, #subject, subject, #field - 2),
-    text and encode('<c0Hc0', field, #text, text) or field)
-end
+local answers, answered = { nil }, 0
+local spent_now, held_now, deadline, score, last_reason, last_left, last_refusal
+-- The next operation starts at `at`. A grant's journal record is its operation as it came, so the
+-- grants from `run` to there are journalled in one piece.
+local at, run = 1, 1
 
--- Puts an order in a new state, and journals the step.
-local function move(kind, field, order, state, charged, amount, units, text)
-  local _, _, previous, _, _, _, subject = decode(ORDER, order)
-  journal_step(kind, field, subject, amount, units, previous, text)
-  order = encode(STATE, state, charged, entry) .. sub(order, 13)
-  change(field, order)
-  return order
-end
-
-local function block(field)
-  local order = encode(STATE, BLOCKED, now, entry)
-    .. encode(TERMS_OUT, 'B', 0, 0, 0, 1, NO_SUBJECT, #field - 2) .. '\0'
-  journal_step('B', field, NO_SUBJECT, 0, 0, 0)
-  change(field, order)
-  growing = true
-  return order
-end
-
-local function start_hold(field, amount, units, duration)
-  held_amount, held_units, held_orders = held_amount + amount, held_units + units, held_orders + 1
-  if hold_deadline ~= now + duration then
-    hold_deadline = now + duration
-    hold_score = string.format('%d', hold_deadline)
-    next_expiry = math.min(next_expiry, hold_deadline)
-    held_now, new_holds = encode(STATE, HELD, now, entry), new_holds or {}
+for i = 1 - due, count do
+  local start = at
+  local field, order, verb, amount, units, number, size
+  if i > 0 then
+    field = args[5 + i]
+    order = cache[field] or fetched[3 + i]
+    verb, amount, units, number, size = decode(TERMS_START, operations, at)
+    at = at + 19 + size + #field
+  else
+    field, verb = overdue[due + i], 'E'
+    order = cache[field]
   end
-  local size = #new_holds
-  new_holds[size + 1], new_holds[size + 2] = hold_score, field
-end
 
-local function end_hold(field, amount, units)
-  held_amount, held_units, held_orders = held_amount - amount, held_units - units, held_orders - 1
-  ended_holds = ended_holds or {}
-  ended_holds[#ended_holds + 1] = field
-end
-
-local function expire_if_due(field, order)
-  local state, charged, _, amount, units, duration, subject = decode(ORDER, order)
-  if state ~= HELD or charged + duration > now then
-    return order
-  end
-  end_hold(field, amount, units)
-  credit(subject, charged, amount, units, 1)
-  return move('E', field, order, EXPIRED, charged, amount, units)
-end
-
-local function confirm(field, order)
-  if not order then
-    return '?'
-  end
-  local state, charged, _, amount, units, _, subject = decode(ORDER, order)
-  if state == SPENT then
-    return with_order('P', order)
-  elseif state == CANCELLED or state == BLOCKED then
-    return refuse(WAS_CANCELLED)
-  elseif mode == CLOSED or mode == SUSPENDED and state == EXPIRED then
-    return refuse(mode)
-  elseif state == HELD then
-    end_hold(field, amount, units)
-    return with_order('D', move('C', field, order, SPENT, charged, amount, units))
-  end
-  local reason, left = charge(rules, subject, amount, units)
-  if reason then
-    local answer = refuse(reason, left)
-    -- As with a deduct, an earlier copy must not charge an order that was told no.
-    if answer and in_doubt then
-      move('V', field, order, CANCELLED, charged, 0, 0)
-    end
-    return answer
-  end
-  grants = grants + 1
-  return with_order('D', move('L', field, order, SPENT, now, amount, units))
-end
-
--- The amount and units that refunds have given back, and where the order goes on after them.
-local function refunded(order, at)
-  if string.byte(order, at) == 0 then
-    return 0, 0, at + 1
-  end
-  return decode('<I6I4', order, at + 1)
-end
-
-local function cancel(field, order)
-  if not order then
-    return mode == CLOSED and refuse(CLOSED) or with_order('D', block(field))
-  end
-  local state, charged, _, amount, units, _, subject, at = decode(ORDER, order)
-  if state == CANCELLED or state == BLOCKED then
-    return with_order('P', order)
-  elseif mode == CLOSED then
-    return refuse(CLOSED)
-  elseif state == EXPIRED then
-    return with_order('D', move('V', field, order, CANCELLED, charged, 0, 0))
-  elseif state == HELD then
-    end_hold(field, amount, units)
-  end
-  local back_amount, back_units = refunded(order, at)
-  amount, units = amount - back_amount, units - back_units
-  credit(subject, charged, amount, units, 1)
-  local kind = state == HELD and 'U' or 'X'
-  return with_order('B', move(kind, field, order, CANCELLED, charged, amount, units))
-end
-
-local function refund(field, order, amount, units, id)
-  if not order then
-    return '?'
-  end
-  local receipt, asked = encode('<c1Hc0c0', 'r', #field, field, id), encode('<I6I4', amount, units)
-  local earlier = read(receipt)
-  if earlier then
-    return with_order(earlier == asked and 'P' or '!', order)
-  end
-  local state, charged, _, took_amount, took_units, _, subject, at = decode(ORDER, order)
-  if state ~= SPENT then
-    local reason = state == HELD and NOT_CONFIRMED or state == EXPIRED and HAS_EXPIRED
-    return refuse(reason or WAS_CANCELLED)
-  elseif mode == CLOSED then
-    return refuse(CLOSED)
-  end
-  local back_amount, back_units, after = refunded(order, at)
-  back_amount, back_units = back_amount + amount, back_units + units
-  if back_amount > took_amount or back_units > took_units then
-    return refuse(OVER_REFUND)
-  end
-  credit(subject, charged, amount, units, 0)
-  change(receipt, asked)
-  growing = true
-  order = sub(order, 1, at - 1) .. encode('<BI6I4', 1, back_amount, back_units) .. sub(order, after)
-  return with_order('D', move('F', field, order, SPENT, charged, amount, units, id))
-end
-
--- What stands in `rules` for no limit: one more than the largest limit, and exact in a record.
-local function no_limits()
-  local a, u, o = 9e15 + 1, 1e12 + 1, 4e9 + 1
-  return { a, u, o, a, u, o, a, u, o, a, u, o, a, u }
-end
-
-local function limits_subjects()
-  local none = no_limits()
-  for limit = 7, 12 do
-    if rules[limit] < none[limit] then
-      return true
-    end
-  end
-  return false
-end
-
-local function differs(order, amount, units, subject)
-  local state, _, _, its_amount, its_units, _, its_subject = decode(ORDER, order)
-  return state ~= BLOCKED and (its_amount ~= amount or its_units ~= units or its_subject ~= subject)
-end
-
--- Books an order that the order system has and the campaign lacks, whatever the limits say.
-local function repair(field, order, op)
-  local _, amount, units, _, subject, note_at = decode(TERMS, op)
-  local state, _, previous = BLOCKED, nil, 0
+  -- 1. Find the step. The order comes before the gate and the limits: a winner who asks again has
+  -- still won.
+  local step, becomes, answer, reason, left, state, subject, text, receipt
+  local charged, previous = now, 0
+  local has_content = verb == 'G' or verb == 'T' or verb == 'K' or verb == 'R'
   if order then
-    if differs(order, amount, units, subject) then
-      return with_order('!', order)
+    local took_amount, took_units, duration, has_refunds, tail
+    state, charged, previous, took_amount, took_units, duration, subject, has_refunds, tail =
+      decode(ORDER, order)
+    if still_overdue and i > 0 and state == 'h' and charged + duration <= now then
+      at = start
+      break
     end
-    state, _, previous = decode(STATE, order)
-  end
-  if state ~= BLOCKED and state ~= EXPIRED then
-    return confirm(field, order)
-  elseif mode == CLOSED then
-    return refuse(CLOSED)
-  end
-  local reason, detail = charge(no_limits(), subject, amount, units, state == BLOCKED and field)
-  if reason then
-    return refuse(reason, detail)
-  elseif state == EXPIRED then
-    return with_order('D', move('R', field, order, SPENT, now, amount, units, sub(op, note_at)))
-  end
-  journal_step('R', field, subject, amount, units, previous, sub(op, note_at))
-  change(field, spent_now .. sub(op, 1, note_at - 1) .. '\0' .. detail)
-  growing = true
-  return 'G'
-end
-
-local function deduct(field, order, op)
-  local verb, amount, units, duration, subject = decode(TERMS, op)
-  if verb == 'F' then
-    return refund(field, order, amount, units, sub(subject, 2))
-  elseif verb == 'R' then
-    return repair(field, order, op)
-  end
-  local dry_run = verb == 'K'
-  -- The order comes before the gate and the limits: a winner who asks again has still won.
-  if order then
-    local state = sub(order, 1, 1)
-    if differs(order, amount, units, subject) then
-      return with_order('!', order)
-    elseif state == HELD or state == SPENT then
-      return with_order('P', order)
+    local back_amount, back_units = 0, 0
+    if has_refunds == 1 then
+      back_amount, back_units = decode('<I6I4', order, tail)
     end
-    return refuse(state == EXPIRED and HAS_EXPIRED or WAS_CANCELLED, 0, dry_run)
-  elseif subject == NO_SUBJECT and limits_subjects() then
-    return 'S'
+    step, becomes, reason = next_step(verb, state)
+    answer = not step and becomes
+    if has_content then
+      local named = sub(operations, start + 18, start + 17 + size)
+      if state == 'b' then
+        subject = named
+      elseif amount ~= took_amount or units ~= took_units or named ~= subject then
+        step, answer, reason = nil, '!', nil
+      end
+    elseif verb ~= 'F' then
+      amount, units = took_amount - back_amount, took_units - back_units
+    else
+      text = sub(operations, start + 19, start + 17 + size)
+      receipt = encode('<c1Hc0c0', 'r', #field, field, text)
+      local earlier = cache[receipt] or call('HGET', BOOK, receipt)
+      back_amount, back_units = back_amount + amount, back_units + units
+      if earlier then
+        step, answer, reason = nil, earlier == encode('<I6I4', amount, units) and 'P' or '!', nil
+      elseif step and mode ~= CLOSED and (back_amount > took_amount or back_units > took_units) then
+        reason = OVER_REFUND
+      elseif step then
+        order = sub(order, 1, tail - 2) .. encode('<BI6I4', 1, back_amount, back_units)
+          .. sub(order, tail + 10 * has_refunds)
+      end
+    end
+  elseif not has_content or verb == 'R' then
+    step, becomes = next_step(verb)
+    answer = not step and becomes
+  elseif size == #NO_SUBJECT and (math.min(max_own_amount, max_own_day_amount) < ANY_AMOUNT
+    or math.min(max_own_units, max_own_day_units) < ANY_UNITS
+    or math.min(max_own_orders, max_own_day_orders) < ANY_ORDERS) then
+    answer = 'S'
+  else
+    step = 'G'
+  end
+  if gate ~= OPEN and step then
+    if step == 'G' or mode == CLOSED and step ~= 'E' or mode == SUSPENDED and step == 'L' then
+      reason = gate
+    end
   end
 
-  local reason, detail = refusing, 0
-  if reason == OPEN then
-    reason, detail = charge(rules, subject, amount, units, field, dry_run)
+  -- 2. Hold it to the limits, and move the usage. `orders` is 1 for a step that takes; otherwise
+  -- the step gives back, or moves nothing.
+  local newest = ''
+  local orders = step and not reason and (
+    (step == 'G' or step == 'L' or step == 'R') and 1
+    or (step == 'X' or step == 'U' or step == 'E') and -1
+    or step == 'F' and 0)
+  if step == 'R' and orders then
+    if amount > ANY_AMOUNT - used_amount then reason, left = 1, ANY_AMOUNT - used_amount
+    elseif units > ANY_UNITS - used_units then reason, left = 2, ANY_UNITS - used_units
+    end
+  elseif orders == 1 then
+    if amount > max_order_amount then reason, left = 13, max_order_amount
+    elseif units > max_order_units then reason, left = 14, max_order_units
+    elseif amount > max_amount - used_amount then reason, left = 1, max_amount - used_amount
+    elseif units > max_units - used_units then reason, left = 2, max_units - used_units
+    elseif used_orders >= max_orders then reason = 3
+    elseif amount > max_day_amount - today_amount then
+      reason, left = 4, max_day_amount - today_amount
+    elseif units > max_day_units - today_units then reason, left = 5, max_day_units - today_units
+    elseif today_orders >= max_day_orders then reason = 6
+    end
   end
+  if orders and not reason then
+    -- Subjects are read when the first is needed: a batch that meets a sell-out needs none.
+    if not has_read_subjects and i > 0 then
+      has_read_subjects = true
+      read_subjects(cache, fetched, operations, start, i, count)
+    end
+    subject = subject or sub(operations, start + 18, start + 17 + size)
+    local record = cache[subject]
+    if record == nil then
+      record = call('HGET', BOOK, subject)
+    end
+    local own_amount, own_units, own_orders, day, day_amount, day_units, day_orders = 0, 0, 0
+    if record then
+      own_amount, own_units, own_orders, day, day_amount, day_units, day_orders =
+        decode(SUBJECT, record)
+      newest = sub(record, 35)
+    end
+    if day ~= today then
+      day_amount, day_units, day_orders = 0, 0, 0
+    end
+
+    if orders == 1 and step ~= 'R' then
+      if amount > max_own_amount - own_amount then reason, left = 7, max_own_amount - own_amount
+      elseif units > max_own_units - own_units then reason, left = 8, max_own_units - own_units
+      elseif own_orders >= max_own_orders then reason = 9
+      elseif amount > max_own_day_amount - day_amount then
+        reason, left = 10, max_own_day_amount - day_amount
+      elseif units > max_own_day_units - day_units then
+        reason, left = 11, max_own_day_units - day_units
+      elseif day_orders >= max_own_day_orders then reason = 12
+      end
+    end
+
+    if not reason and verb ~= 'K' then
+      local by_amount, by_units = -amount, -units
+      if orders == 1 then
+        by_amount, by_units, charged = amount, units, now
+      end
+      used_amount, used_units = used_amount + by_amount, used_units + by_units
+      used_orders = used_orders + orders
+      -- No limit looks at an earlier day, so only today's usage is kept.
+      if charged >= midnight then
+        today_amount, today_units = today_amount + by_amount, today_units + by_units
+        today_orders = today_orders + orders
+        day_amount, day_units = day_amount + by_amount, day_units + by_units
+        day_orders = day_orders + orders
+      end
+      record = encode(SUBJECT_AND_NEWEST,
+        own_amount + by_amount, own_units + by_units, own_orders + orders,
+        today, day_amount, day_units, day_orders, (not state or state == 'b') and field or newest)
+      cache[subject] = record
+      writes[written + 1], writes[written + 2], written = subject, record, written + 2
+    end
+  end
+
+  -- 3. Refuse, unless the holds that are still overdue could make room.
   if reason then
-    local answer = refuse(reason, detail, dry_run)
+    if still_overdue and reason <= LAST_SHARED_LIMIT then
+      at = start
+      break
+    end
+    if reason ~= last_reason or left ~= last_left then
+      last_reason, last_left, last_refusal = reason, left, encode('<c1Bd', 'N', reason, left or 0)
+    end
+    answer = last_refusal
+    if verb ~= 'K' and i > 0 then
+      refusals = refusals or {}
+      refusals[reason] = (refusals[reason] or 0) + 1
+    end
     -- An earlier copy may still land, and must not charge an order that was told no.
-    if answer and (in_doubt or verb == 'T') and not dry_run and mode ~= CLOSED then
-      block(field)
+    if (in_doubt or verb == 'T') and mode ~= CLOSED and (step == 'G' or step == 'L') then
+      step, becomes = next_step('X', state)
+    else
+      step = nil
     end
-    return answer
-  elseif not dry_run then
-    if duration > 0 then
-      start_hold(field, amount, units, duration)
-    end
-    grants, growing = grants + 1, true
-    journal(op, field)
-    change(field, (duration > 0 and held_now or spent_now) .. op .. '\0' .. detail)
   end
-  return 'G'
+  if verb == 'K' and step then
+    step, answer = nil, answer or 'G'
+  end
+
+  -- 4. Write the order, and journal its step.
+  if step == 'G' then
+    local prefix = spent_now
+    if number > 0 then
+      if deadline ~= now + number then
+        deadline, new_holds = now + number, new_holds or {}
+        score, next_expiry = string.format('%d', deadline), math.min(next_expiry, deadline)
+        held_now = encode(STATE, 'h', now, batch, '')
+      end
+      local filled = #new_holds
+      prefix, new_holds[filled + 1], new_holds[filled + 2] = held_now, score, field
+      held_amount, held_units = held_amount + amount, held_units + units
+      held_orders = held_orders + 1
+    elseif not prefix then
+      spent_now = encode(STATE, 's', now, batch, '')
+      prefix = spent_now
+    end
+    order = prefix .. sub(operations, start, start + 18 + size) .. '\0' .. newest
+    answer, grants, grows = 'G', grants + 1, true
+  else
+    if run < start then
+      logged = logged + 1
+      log[logged] = sub(operations, run, start - 1)
+    end
+    run = at
+    if step then
+      if state == 'h' then
+        ended_holds = ended_holds or {}
+        ended_holds[#ended_holds + 1] = field
+        held_amount, held_units = held_amount - amount, held_units - units
+        held_orders = held_orders - 1
+      elseif step == 'B' then
+        amount, units, subject = 0, 0, NO_SUBJECT
+      elseif step == 'V' then
+        amount, units = 0, 0
+      elseif step == 'L' then
+        grants = grants + 1
+      elseif step == 'R' then
+        text = decode('<Hc0', operations, number)
+      elseif step == 'F' then
+        cache[receipt], grows = encode('<I6I4', amount, units), true
+        writes[written + 1], writes[written + 2], written = receipt, cache[receipt], written + 2
+      end
+      local terms = encode(TERMS, step, amount, units, previous, #subject, subject, #field - 2)
+      log[logged + 1], logged = terms, logged + 2
+      log[logged] = text and encode('<c0Hc0', field, #text, text) or field
+      if state and state ~= 'b' then
+        order = encode(STATE, becomes, charged, batch, sub(order, 13))
+      else
+        order, grows = encode(STATE, becomes, now, batch, terms .. '\0' .. newest), true
+      end
+      answer = answer or (step == 'X' or step == 'U') and 'B' or 'D'
+    end
+  end
+  if step then
+    cache[field], events = order, events + 1
+    writes[written + 1], writes[written + 2], written = field, order, written + 2
+  end
+
+  -- 5. Answer. No id has the byte 255, so it can end an order.
+  if i > 0 then
+    answered = answered + 1
+    answers[answered] = answer
+    if order and (answer == 'D' or answer == 'B' or answer == 'P' or answer == '!') then
+      answers[answered + 1], answers[answered + 2], answered = order, '\255', answered + 2
+    end
+  end
 end
 
-local answers = {}
-for i = 1, count do
-  local field, op = args[fields + i], args[ops + i]
-  local order = cache[field] or stored[i]
-  if sweeping and order then
-    order = expire_if_due(field, order)
-  end
-  local answer
-  if #op > 1 then
-    answer = deduct(field, order, op)
-  elseif op == CANCEL then
-    answer = cancel(field, order)
-  elseif op == CONFIRM then
-    answer = confirm(field, order)
-  elseif op == SHOW then
-    answer = order and with_order('P', order) or '?'
-  elseif op == EXPIRE then
-    answer = ''
-  end
-  if not answer then
-    break
-  end
-  answers[i] = answer
+if run < at then
+  log[logged + 1] = sub(operations, run, at - 1)
 end
-
--- Without new orders, refunds or blocked ids, a batch only winds down what is already stored.
-if not growing then
-  ignore_full_memory()
-end
-local result = commit()
-if new_holds then
-  call('ZADD', HOLDS, unpack(new_holds))
-end
-if ended_holds then
-  call('ZREM', HOLDS, unpack(ended_holds))
-end
-if refusals then
-  for reason, times in pairs(refusals) do
-    call('HINCRBY', BOOK, string.format('n%d', reason), times)
-  end
-end
-result[4] = table.concat(answers)
-return result
+result[4] = answered == 1 and answers[1] or table.concat(answers)

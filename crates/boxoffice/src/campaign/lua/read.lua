@@ -3,57 +3,56 @@
 --
 -- ARGV[4]  what to read; each function below says what follows, and what it adds to the result
 --
--- luacheck: read globals BOOK JOURNAL call commit decode ignore_full_memory lost next_expiry now
--- luacheck: read globals opened seq sub
+-- luacheck: read globals BOOK JOURNAL call decode fetched lost next_expiry now rules seq sub
+-- luacheck: globals result
 
--- Adds the definition, the time of creation, and the count of refusals for each reason.
-local function status(result)
-  local fields = { 'created' }
-  for reason = 1, 23 do
-    fields[reason + 1] = string.format('n%d', reason)
-  end
-  result[4] = opened[3]
-  for i, value in ipairs(call('HMGET', BOOK, unpack(fields))) do
-    result[4 + i] = value or '0'
+local readers = {}
+
+-- ARGV[6...]  fields
+-- Adds the definition, and each field's value or '0'.
+function readers.status()
+  result[4] = rules
+  for i = 4, #fetched do
+    result[i + 1] = fetched[i] or '0'
   end
 end
 
--- ARGV[5]  the subject's field    ARGV[6]  an order's field to start from, or ''
--- ARGV[7]  how many orders at most
--- Adds the definition, the subject's record or '', and then field and record of each order.
-local function subject(result)
-  local record = call('HGET', BOOK, ARGV[5]) or ''
-  result[4], result[5] = opened[3], record
-  local field = ARGV[6] ~= '' and ARGV[6] or sub(record, 35)
-  for _ = 1, tonumber(ARGV[7]) do
+-- ARGV[5]  how many orders at most, in two bytes, and the field of the first or nothing
+-- ARGV[6]  the subject's field
+-- Adds the definition, the subject's record or '', and then the field and record of each order.
+function readers.subject()
+  local record, field = fetched[4] or '', sub(ARGV[5], 3)
+  result[4], result[5] = rules, record
+  field = field ~= '' and field or sub(record, 35)
+  for i = 1, decode('<H', ARGV[5]) do
     local order = field ~= '' and call('HGET', BOOK, field)
     if not order then
       return
     end
-    local owner, refunded, after = decode('<Hc0xB', order, 29)
-    if owner ~= ARGV[5] then
+    local owner, has_refunds, tail = decode('<Hc0xB', order, 29)
+    if owner ~= ARGV[6] then
       return
     end
-    result[#result + 1], result[#result + 2] = field, order
-    field = sub(order, after + refunded * 10)
+    result[2 * i + 4], result[2 * i + 5] = field, order
+    field = sub(order, tail + 10 * has_refunds)
   end
 end
 
--- ARGV[5], ARGV[6]  the first and last sequence numbers at which an entry may end
--- Adds the id and the body of each entry.
-local function entries(result)
-  for i, entry in ipairs(call('XRANGE', JOURNAL, ARGV[5], ARGV[6])) do
-    result[2 * i + 2], result[2 * i + 3] = entry[1], entry[2][2]
+-- ARGV[5]  a sequence number, and how many entries after it a batch may end, as two doubles
+-- Adds the id and the body of each batch.
+function readers.entries()
+  local after, page = decode('<dd', ARGV[5])
+  if after >= seq then
+    -- A follower who has seen everything learns nothing, so its polling need not write.
+    return not lost and next_expiry > now
+  end
+  local first, last = string.format('%d', after + 1), string.format('%d', after + page)
+  for i, batch in ipairs(call('XRANGE', JOURNAL, first, last)) do
+    result[2 * i + 2], result[2 * i + 3] = batch[1], batch[2][2]
   end
 end
 
--- A follower who has seen everything learns nothing, so its polling need not write.
-if ARGV[4] == 'entries' and tonumber(ARGV[5]) == seq + 1 and not lost and next_expiry > now then
-  return { 'ok', opened[2], '\0\0\0' }
+local is_idle = readers[ARGV[4]]()
+if is_idle then
+  return { 'ok', fetched[2], '\0\0\0' }
 end
-
-ignore_full_memory()
-local result = commit()
-local readers = { status = status, subject = subject, entries = entries }
-readers[ARGV[4]](result)
-return result
