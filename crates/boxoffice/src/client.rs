@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::campaign::Campaigns;
 use crate::flight::Flights;
-use crate::lock::Turns;
+use crate::lock::Locks;
 use crate::store::{Replicas, Settings, Store};
 use crate::throttle::Throttles;
 use crate::{Error, Result};
@@ -20,7 +20,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 pub struct Client(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
-    pub(crate) locks: Arc<Turns>,
+    pub(crate) locks: Arc<Locks>,
     pub(crate) store: Store,
     pub(crate) flights: Arc<Flights>,
     pub(crate) throttles: Arc<Throttles>,
@@ -129,7 +129,7 @@ impl ClientBuilder {
         self.check()?;
         let store = Store::connect(&self.url, self.settings).await?;
         Ok(Client(Arc::new(Inner {
-            locks: Turns::new(&store),
+            locks: Locks::new(&store),
             flights: Arc::new(Flights::new(&store)),
             throttles: Arc::new(Throttles::new(&store)),
             campaigns: Campaigns::new(&store),

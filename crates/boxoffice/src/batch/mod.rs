@@ -104,12 +104,7 @@ impl<C: Combine> Batcher<C> {
     ) -> impl Future<Output = Result<C::Reply>> + Send + use<C> {
         let (caller, answer) = oneshot::channel();
         self.queue(lane, request, priority, Answer::Caller(caller));
-        async {
-            answer.await.unwrap_or_else(|_| {
-                let cause = "the runtime that this client was connected on has stopped";
-                Err(Error::OutcomeUnknown(cause.into()))
-            })
-        }
+        answer_from(answer)
     }
 
     /// Queues a request that is sent whether or not anyone waits. It works on any thread. If the
@@ -164,6 +159,14 @@ impl<C: Combine> Clone for Batcher<C> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
+}
+
+/// Waits for an answer that a lane's task gives, unless that task is dropped.
+pub(crate) async fn answer_from<T>(answer: oneshot::Receiver<Result<T>>) -> Result<T> {
+    answer.await.unwrap_or_else(|_| {
+        let cause = "the runtime that this client was connected on has stopped";
+        Err(Error::OutcomeUnknown(cause.into()))
+    })
 }
 
 /// The task that empties one lane.

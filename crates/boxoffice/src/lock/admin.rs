@@ -55,7 +55,7 @@ type Listed = (u64, u64, u64, u8, bool, Vec<u8>);
 impl Lock {
     /// Who holds the lock, and who waits for it.
     pub async fn status(&self) -> Result<LockStatus> {
-        let (store, place) = (&self.turns.store, self.place()?);
+        let (store, place) = (&self.locks.store, self.place()?);
         let mut call = Call::new(&STATUS, place.slot());
         for suffix in KEY_SUFFIXES {
             call.key(place.key(suffix));

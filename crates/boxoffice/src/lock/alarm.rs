@@ -1,6 +1,7 @@
 //! One timer for all turns, so that a turn needs no task of its own.
 
 use std::collections::BTreeSet;
+use std::mem;
 use std::sync::Arc;
 
 use tokio::sync::Notify;
@@ -12,31 +13,26 @@ pub(super) struct Alarm {
     ticks: BTreeSet<(Instant, u64)>,
     /// When the task will next wake. `None` if there is no task.
     armed: Option<Instant>,
+    needs_task: bool,
     sooner: Arc<Notify>,
 }
 
 impl Alarm {
-    /// Moves a turn's tick. Returns whether the caller must start [`run`](Self::run).
-    pub(super) fn reset(
-        &mut self,
-        serial: u64,
-        tick: &mut Option<Instant>,
-        to: Option<Instant>,
-    ) -> bool {
+    /// Moves a turn's tick.
+    pub(super) fn reset(&mut self, serial: u64, tick: &mut Option<Instant>, to: Option<Instant>) {
         if *tick == to {
-            return false;
+            return;
         }
-        if let Some(time) = std::mem::replace(tick, to) {
+        if let Some(time) = mem::replace(tick, to) {
             self.ticks.remove(&(time, serial));
         }
-        let Some(time) = to else { return false };
+        let Some(time) = to else { return };
         self.ticks.insert((time, serial));
-        let was_idle = self.armed.is_none();
+        self.needs_task |= self.armed.is_none();
         if self.armed.is_none_or(|armed| time < armed) {
             self.armed = Some(time);
             self.sooner.notify_one();
         }
-        was_idle
     }
 
     pub(super) fn pop_due(&mut self, now: Instant) -> Option<u64> {
@@ -50,16 +46,19 @@ impl Alarm {
         self.armed
     }
 
-    /// The task. `ring` handles the ticks that are due, and returns what `rearm` says.
-    pub(super) fn run<R>(&self, ring: R) -> impl Future<Output = ()> + use<R>
-    where
-        R: Fn() -> Option<Instant>,
-    {
-        let sooner = Arc::clone(&self.sooner);
-        async move {
-            while let Some(next) = ring() {
-                let _ = timeout_at(next, sooner.notified()).await;
-            }
+    /// The task to start, if there are ticks and none is running.
+    pub(super) fn take_task(&mut self) -> Option<AlarmTask> {
+        mem::take(&mut self.needs_task).then(|| AlarmTask(Arc::clone(&self.sooner)))
+    }
+}
+
+pub(super) struct AlarmTask(Arc<Notify>);
+
+impl AlarmTask {
+    /// `ring` handles the ticks that are due, and returns what [`Alarm::rearm`] says.
+    pub(super) async fn run(self, ring: Box<dyn Fn() -> Option<Instant> + Send>) {
+        while let Some(next) = ring() {
+            let _ = timeout_at(next, self.0.notified()).await;
         }
     }
 }

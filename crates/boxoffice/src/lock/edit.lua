@@ -6,11 +6,11 @@
 -- How far the clock may step back, or a successor's be behind, without a number being repeated.
 local SKEW_MILLIS = 10000
 local FRONT_TURNS = 16
-local DEADLINE_AT = 25
+local DEADLINE_OFFSET = 24
 local LOCKS = #KEYS / 3
 
-local function head_deadline(lock)
-  return (struct.unpack('<d', lock.front, DEADLINE_AT))
+local function deadline_at(lock, at)
+  return (struct.unpack('<d', lock.front, at + DEADLINE_OFFSET))
 end
 
 local function encode(turn)
@@ -36,16 +36,17 @@ local function update(lock, turn, at)
   end
 end
 
+-- Returns the turn's `at`.
 local function append(lock, id, number, bytes)
-  if lock.overflow == 0 and #lock.front < FRONT_TURNS * TURN_SIZE then
+  lock.last, lock.changed = number, true
+  local size = #lock.front
+  if lock.overflow == 0 and size < FRONT_TURNS * TURN_SIZE then
     lock.front = lock.front .. bytes
-  else
-    redis.call('ZADD', KEYS[LOCKS + lock.index], number, id)
-    redis.call('HSET', KEYS[2 * LOCKS + lock.index], id, bytes)
-    lock.overflow = lock.overflow + 1
+    return size + 1
   end
-  lock.last = number
-  lock.changed = true
+  redis.call('ZADD', KEYS[LOCKS + lock.index], number, id)
+  redis.call('HSET', KEYS[2 * LOCKS + lock.index], id, bytes)
+  lock.overflow = lock.overflow + 1
 end
 
 local function refill(lock)

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Instant;
 
-use super::turns::Ticket;
+use super::driver::Ticket;
 use crate::lease::Validity;
 use crate::{Error, Result};
 

@@ -5,8 +5,9 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::driver::Locks;
 use super::guard::{Guard, lost};
-use super::turns::{Terms, Turns, Verdict};
+use super::table::{Terms, Verdict};
 use super::wire::{Answer, Id, KIND, Step, Verb};
 use crate::lease::Lease;
 use crate::store::Place;
@@ -20,7 +21,7 @@ const LONGEST_MAX_HOLD: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 #[derive(Clone)]
 #[must_use = "a Lock does nothing until it is acquired"]
 pub struct Lock {
-    pub(super) turns: Arc<Turns>,
+    pub(super) locks: Arc<Locks>,
     place: Result<Arc<Place>>,
     pub(super) lease: Duration,
     window: Duration,
@@ -32,7 +33,7 @@ impl Client {
     pub fn lock(&self, name: &str) -> Lock {
         let place = name::check("lock's name", name);
         Lock {
-            turns: Arc::clone(&self.0.locks),
+            locks: Arc::clone(&self.0.locks),
             place: place.map(|()| Arc::new(self.0.store.place(KIND, name))),
             lease: Lease::DEFAULT.length(),
             window: DEFAULT_WINDOW,
@@ -114,15 +115,15 @@ impl Lock {
     /// Takes a step in Redis that belongs to none of this client's turns.
     pub(super) async fn take(&self, id: Id, verb: Verb) -> Result<Answer> {
         let place = Arc::clone(self.place()?);
-        self.turns.call(Step { place, id, verb }).await
+        self.locks.call(Step { place, id, verb }).await
     }
 
     async fn ask(&self, only_if_free: bool) -> Result<Option<Guard>> {
         let (place, terms) = (self.place()?, self.terms(only_if_free)?);
-        self.turns.store.inbox().ready().await;
+        self.locks.store.inbox().ready().await;
         loop {
             let (caller, verdict) = oneshot::channel();
-            let Some(ticket) = self.turns.arrive(place, terms, caller)? else {
+            let Some(ticket) = self.locks.arrive(place, terms, caller)? else {
                 return Ok(None);
             };
             match verdict.await {

@@ -21,15 +21,18 @@
 
 mod admin;
 mod alarm;
+mod driver;
 mod guard;
 mod handle;
+#[cfg(test)]
+mod model;
 mod remote;
+mod table;
 mod turn;
-mod turns;
 mod wire;
 
 pub use admin::{LockStatus, TurnStatus};
+pub(crate) use driver::Locks;
 pub use guard::Guard;
 pub use handle::Lock;
 pub use remote::{RemoteAnswer, RemoteLease};
-pub(crate) use turns::Turns;

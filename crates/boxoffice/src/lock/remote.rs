@@ -46,10 +46,7 @@ impl Lock {
     /// The lease of a caller in another process. `id` is that caller's choice, and is used for one
     /// grant only. The lock's window and `max_hold` do not apply.
     pub fn remote(&self, id: &str) -> RemoteLease {
-        let id = name::check("lease id", id).map(|()| {
-            let digest = sha1_smol::Sha1::from(id).digest().bytes();
-            std::array::from_fn(|index| digest[index])
-        });
+        let id = name::check("lease id", id).map(|()| Id::of_name(id));
         RemoteLease {
             lock: self.clone(),
             id,
@@ -65,7 +62,7 @@ impl RemoteLease {
     pub async fn acquire(&self, wait: Duration) -> Result<RemoteAnswer> {
         let asked = Instant::now();
         let lease = Lease::new(self.lock.lease)?;
-        self.lock.turns.store.inbox().ready().await;
+        self.lock.locks.store.inbox().ready().await;
         let mut request = Request::new(self)?;
         let attempt = request.attempt;
         let only_if_free = wait.is_zero();
@@ -98,7 +95,7 @@ impl RemoteLease {
             };
             has_stood = true;
             let embargo = standing.embargo.filter(|&end| Instant::now() < end);
-            let Some(look_again) = standing.head_expires.or(embargo) else {
+            let Some(look_again) = standing.behind_until.or(embargo) else {
                 let fence = fence(standing.number, 0);
                 break RemoteAnswer::Granted {
                     fence,
@@ -133,7 +130,7 @@ impl RemoteLease {
             })
             .await?
         {
-            Answer::Stands(standing, lease) if standing.head_expires.is_none() => {
+            Answer::Stands(standing, lease) if standing.behind_until.is_none() => {
                 Ok(trusted_for(lease))
             }
             _ => Err(lost()),
@@ -167,7 +164,6 @@ fn number(fence: i64) -> Result<u64> {
 /// One waiting request. Unless it is settled, it is withdrawn when dropped.
 struct Request<'a> {
     lock: &'a Lock,
-    serial: u64,
     attempt: Id,
     pushed: Arc<Notify>,
     withdrawal: Option<Step>,
@@ -177,7 +173,8 @@ impl<'a> Request<'a> {
     fn new(lease: &'a RemoteLease) -> Result<Self> {
         let (place, id) = (Arc::clone(lease.lock.place()?), lease.id.clone()?);
         let pushed = Arc::new(Notify::new());
-        let (serial, attempt) = lease.lock.turns.expect_push(Arc::clone(&pushed));
+        let wake = Arc::clone(&pushed);
+        let attempt = lease.lock.locks.change(|table| table.expect_push(wake));
         let withdrawal = Some(Step {
             place,
             id,
@@ -185,7 +182,6 @@ impl<'a> Request<'a> {
         });
         Ok(Self {
             lock: &lease.lock,
-            serial,
             attempt,
             pushed,
             withdrawal,
@@ -199,9 +195,11 @@ impl<'a> Request<'a> {
 
 impl Drop for Request<'_> {
     fn drop(&mut self) {
-        self.lock.turns.stop_expecting(self.serial);
+        self.lock
+            .locks
+            .change(|table| table.stop_expecting(self.attempt));
         if let Some(step) = self.withdrawal.take() {
-            self.lock.turns.post(step, drop);
+            self.lock.locks.post(step, drop);
         }
     }
 }

@@ -3,10 +3,11 @@
 -- ARGV: the steps, packed; the prefix of inbox channels; this process's name; a random number;
 --       and whether the call was resent.
 -- Returns one packed answer for each step.
--- luacheck: read globals LOCKS TURN append decode find head_deadline now open remove save update
+-- luacheck: read globals LOCKS TURN TURN_SIZE now
+-- luacheck: read globals append deadline_at decode find open remove save update
 
 local STEP, STEP_SIZE = '<c1Hc16c16dI4', 47 -- verb, lock, turn id, attempt, number, lease
-local ANSWER = '<c1ddddI4' -- verdict, number, stamp, previous number, the head's time left, lease
+local ANSWER = '<c1ddddI4' -- verdict, number, stamp, previous number, time to an expiry, lease
 local NOBODY = string.rep('\0', 16)
 local WAITING, CLAIMED, BROKEN = 0, 1, 2
 local MAX_OVERFLOW = 250000
@@ -23,12 +24,20 @@ local function verdict(letter, number)
 end
 local DONE = verdict('D')
 
-local function standing(lock, is_head, number, previous, lease)
-  if is_head then
+local function standing(lock, at, number, previous, lease)
+  if at == 1 then
     lock.must_push = nil
     return struct.pack(ANSWER, 'H', number, lock.stamp, previous, 0, lease)
   end
-  return struct.pack(ANSWER, 'Q', number, lock.stamp, previous, head_deadline(lock) - now, lease)
+  -- Any turn ahead may die with a shorter lease than the head's, and then nobody pushes.
+  local first_expiry = deadline_at(lock, 1)
+  for ahead = 1 + TURN_SIZE, (at or #lock.front) - 1, TURN_SIZE do
+    local deadline = deadline_at(lock, ahead)
+    if deadline > now and deadline < first_expiry then
+      first_expiry = deadline
+    end
+  end
+  return struct.pack(ANSWER, 'Q', number, lock.stamp, previous, first_expiry - now, lease)
 end
 
 local function push(attempt, stamp, number)
@@ -39,7 +48,7 @@ end
 -- Returns how many turns it removed.
 local function expire(lock)
   local count = 0
-  while lock.front ~= '' and head_deadline(lock) <= now do
+  while lock.front ~= '' and deadline_at(lock, 1) <= now do
     if lock.overflow > 0 then
       if overflow_expiries_left == 0 then
         break
@@ -79,7 +88,7 @@ local function rejoin(lock, turn, at, attempt, lease)
   turn.lease = lease
   prolong(turn)
   update(lock, turn, at)
-  return standing(lock, at == 1, turn.number, 0, lease)
+  return standing(lock, at, turn.number, 0, lease)
 end
 
 local function join(lock, id, attempt, lease, only_if_free)
@@ -102,9 +111,9 @@ local function join(lock, id, attempt, lease, only_if_free)
   local previous = lock.last
   local number = previous < now and now or previous + 1
   local state = is_free and CLAIMED or WAITING
-  append(lock, id, number,
+  local at = append(lock, id, number,
     struct.pack(TURN, id, number, now + lease * 1000, lease, state, attempt, NOBODY, owner))
-  return standing(lock, is_free, number, previous, lease)
+  return standing(lock, at, number, previous, lease)
 end
 
 -- A renewal prolongs the turn. A claim, which a node makes for a remote caller, does not.
@@ -119,7 +128,7 @@ local function revisit(lock, id, number, claimant)
     claim(turn, claimant)
   end
   update(lock, turn, at)
-  return standing(lock, at == 1, number, 0, turn.lease)
+  return standing(lock, at, number, 0, turn.lease)
 end
 
 -- Number 0 stands for any.

@@ -29,8 +29,8 @@ pub(super) struct Standing {
     pub(super) previous: u64,
     /// When the request was sent.
     pub(super) sent: Instant,
-    /// When another turn's time at the head runs out. `None` if this turn is the head.
-    pub(super) head_expires: Option<Instant>,
+    /// When the first of the turns ahead expires, unless it is renewed. `None` at the head.
+    pub(super) behind_until: Option<Instant>,
     /// Until this time, the server may have forgotten a holder.
     pub(super) embargo: Option<Instant>,
 }
@@ -197,12 +197,14 @@ impl<C> Turn<C> {
 
     /// After [`Action::Leave`] or [`Action::Forget`], the turn takes no more events.
     pub(super) fn handle(&mut self, event: Event, now: Instant, out: &mut Vec<Action<C>>) {
+        if let Event::Departed(place) = event {
+            self.depart(place);
+        }
         if matches!(self.phase, Phase::Trusted(last) if now >= self.lease.valid_until(last.sent)) {
             self.lose(Dismissal::AskAgain, out);
         }
         match (event, self.phase) {
-            (Event::Departed(place), _) => self.depart(place),
-            (Event::Tick, _) | (_, Phase::Lost | Phase::Unqueued) => {}
+            (Event::Departed(_) | Event::Tick, _) | (_, Phase::Lost | Phase::Unqueued) => {}
             (Event::Answered(standing), _) => self.acknowledge(standing, now, out),
             (Event::Refused, Phase::Joining) if self.only_if_free => {
                 self.lose(Dismissal::Busy, out);
@@ -264,9 +266,9 @@ impl<C> Turn<C> {
             standing.previous = last.previous;
         }
         self.phase = Phase::Trusted(standing);
-        self.is_head |= standing.head_expires.is_none();
+        self.is_head |= standing.behind_until.is_none();
         let renewal = self.lease.renew_at(standing.sent);
-        self.next_request = Some(match standing.head_expires {
+        self.next_request = Some(match standing.behind_until {
             Some(expiry) if !self.is_head => expiry.min(renewal),
             _ => renewal,
         });

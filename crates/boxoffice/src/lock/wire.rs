@@ -27,7 +27,30 @@ const OWNER_SIZE: usize = 40;
 const INBOX_DIGITS: usize = 16;
 
 /// Names a turn, or one request for a remote turn.
-pub(super) type Id = [u8; 16];
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Id(u128);
+
+impl Id {
+    /// An id that pushes can be sent to.
+    pub(super) fn new(inbox: u64, serial: u64) -> Self {
+        Self(u128::from(inbox) << 64 | u128::from(serial))
+    }
+
+    /// The id of a turn that a remote caller has named.
+    pub(super) fn of_name(name: &str) -> Self {
+        Self(
+            sha1_smol::Sha1::from(name)
+                .digest()
+                .bytes()
+                .as_slice()
+                .get_u128(),
+        )
+    }
+
+    pub(super) fn serial(self) -> u64 {
+        self.0 as u64
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Verb {
@@ -95,7 +118,7 @@ pub(super) enum Answer {
 
 pub(super) struct Wire {
     store: Store,
-    inbox: u64,
+    pub(super) inbox: u64,
     inbox_prefix: String,
     owner: Vec<u8>,
 }
@@ -115,11 +138,6 @@ impl Wire {
             inbox_prefix: prefix.into(),
             owner,
         }
-    }
-
-    /// An id that pushes can be sent to.
-    pub(super) fn id(&self, serial: u64) -> Id {
-        (u128::from(self.inbox) << 64 | u128::from(serial)).to_be_bytes()
     }
 
     fn call(&self, slot: Slot, steps: &[Step]) -> Call {
@@ -201,8 +219,8 @@ fn pack(step: &Step, index: u16, out: &mut Vec<u8>) {
     };
     out.put_u8(letter);
     out.put_u16_le(index);
-    out.put_slice(&step.id);
-    out.put_slice(&attempt);
+    out.put_u128(step.id.0);
+    out.put_u128(attempt.0);
     out.put_f64_le(number as f64);
     out.put_u32_le(lease);
 }
@@ -216,7 +234,7 @@ struct Times {
 fn unpack(mut answer: &[u8], times: &Times) -> Result<Answer> {
     let verdict = answer.get_u8();
     // Lua's numbers are doubles. A negative time left becomes zero.
-    let [number, stamp, previous, head_left] = [(); 4].map(|()| answer.get_f64_le() as u64);
+    let [number, stamp, previous, time_left] = [(); 4].map(|()| answer.get_f64_le() as u64);
     match verdict {
         b'H' | b'Q' => {
             let lease = Lease::new(Duration::from_millis(answer.get_u32_le().into()))?;
@@ -225,8 +243,8 @@ fn unpack(mut answer: &[u8], times: &Times) -> Result<Answer> {
                 stamp,
                 previous,
                 sent: times.sent,
-                head_expires: (verdict == b'Q')
-                    .then(|| times.answered + Duration::from_micros(head_left)),
+                behind_until: (verdict == b'Q')
+                    .then(|| times.answered + Duration::from_micros(time_left)),
                 embargo: times.remembers_since.map(|since| since + lease.length()),
             };
             Ok(Answer::Stands(standing, lease))
@@ -242,12 +260,12 @@ fn unpack(mut answer: &[u8], times: &Times) -> Result<Answer> {
     }
 }
 
-/// Reads a push, and the serial number of the turn or request that it is for.
-pub(super) fn unpack_push(mut payload: &[u8]) -> Option<(u64, Push)> {
-    let serial = payload.try_get_u128().ok()? as u64;
+/// Reads a push, and the id of the turn or request that it is for.
+pub(super) fn unpack_push(mut payload: &[u8]) -> Option<(Id, Push)> {
+    let to = Id(payload.try_get_u128().ok()?);
     let stamp = payload.try_get_f64_le().ok()? as u64;
     let number = payload.try_get_f64_le().ok()? as u64;
-    Some((serial, Push { stamp, number }))
+    Some((to, Push { stamp, number }))
 }
 
 pub(super) fn newer_format() -> Error {
