@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::newcomers::Newcomers;
-use super::{Servers, ask, gather, glance};
+use super::{Servers, ask, facts_of, gather, glance};
 use crate::Result;
 use crate::store::address::endpoint;
 use crate::store::failure::Failure;
@@ -25,6 +25,32 @@ pub(super) struct Sentinels {
     endpoints: BTreeSet<String>,
     nodes: BTreeMap<String, Arc<Node>>,
     newcomers: Newcomers,
+    attached: Attached,
+}
+
+/// The replicas that a primary last listed as its own.
+#[derive(Default)]
+struct Attached {
+    primary: String,
+    replicas: Vec<String>,
+}
+
+impl Attached {
+    /// A primary that is slow to answer must not delay the news of its successor, so its last
+    /// answer stands.
+    async fn refresh(&mut self, primary: &Arc<Node>) -> &[String] {
+        let facts = if self.primary == primary.endpoint {
+            glance(primary).await
+        } else {
+            self.primary.clone_from(&primary.endpoint);
+            self.replicas.clear();
+            facts_of(primary).await.ok()
+        };
+        if let Some(facts) = facts {
+            self.replicas = facts.replicas;
+        }
+        &self.replicas
+    }
 }
 
 /// What one Sentinel believes.
@@ -45,6 +71,7 @@ impl Sentinels {
             seeds,
             nodes: BTreeMap::new(),
             newcomers: Newcomers::default(),
+            attached: Attached::default(),
         }
     }
 
@@ -61,9 +88,10 @@ impl Sentinels {
         servers.nodes.retain(|known, _| *known == newest.primary);
 
         let (candidates, others) = sort_replicas(&views, &newest.primary);
-        let (facts, awaited) =
-            tokio::join!(glance(&primary), self.newcomers.sift(servers, candidates));
-        let attached = facts.map(|facts| facts.replicas).unwrap_or_default();
+        let (attached, awaited) = tokio::join!(
+            self.attached.refresh(&primary),
+            self.newcomers.sift(servers, candidates)
+        );
         // WAIT counts any replica, so one that nobody would promote must not stand in for another.
         // Nor must one that the Sentinels have yet to find, or know by another name.
         let bystanders = attached.iter().filter(|replica| others.contains(*replica));

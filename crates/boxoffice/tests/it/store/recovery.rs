@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use testbed::{Cluster, Node, Proxy, Sentinel, eventually, soon};
 use tokio::time::sleep;
 
-use super::{assert_says, buy, create, hasty_sale, open_sale, patient};
+use super::{AMPLE, assert_says, buy, create, hasty_sale, open_sale, patient};
 
 /// Sells before, during and after `fault`. No order may fail, and each must be charged once.
 async fn sell_through(sale: &Campaign, fault: impl Future<Output = ()>) {
@@ -67,7 +67,8 @@ async fn sales_and_a_held_lock_outlive_a_moved_slot_and_a_cluster_failover_by_co
     let cluster = Cluster::start(1).await;
     let client = patient(&cluster.url()).connect().await.unwrap();
     let sale = create(&client).await.unwrap();
-    let guard = client.lock("friday").acquire().await.unwrap();
+    // On Redis 6.2 the failover can stall writes for as long as the default lease.
+    let guard = client.lock("friday").lease(AMPLE).acquire().await.unwrap();
 
     let to = (cluster.owner("friday").await + 1) % 3;
     sell_through(&sale, cluster.move_slot("friday", to)).await;
