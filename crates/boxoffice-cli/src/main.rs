@@ -4,6 +4,7 @@
 //! an [`Exit`]. A refusal is an `Exit`; only a failure is an error.
 
 mod connection;
+mod doctor;
 mod exit;
 mod output;
 mod parse;
@@ -40,6 +41,8 @@ struct Context {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check that Redis is set up safely, and say what to do if not
+    Doctor(doctor::Doctor),
     /// Print a shell's completion script
     Completions { shell: Shell },
 }
@@ -47,6 +50,7 @@ enum Command {
 impl Command {
     async fn run(self, context: &Context) -> Result<Exit> {
         match self {
+            Self::Doctor(doctor) => doctor.run(context).await,
             Self::Completions { shell } => completions(shell, context),
         }
     }
