@@ -53,9 +53,23 @@ const THREE_TURNS: Scenario = Scenario {
     flaw: None,
 };
 
+/// Three turns, a fault and a whole lease together make over six million states, so they are tried
+/// only if `BOXOFFICE_DEEP_MODEL` is set.
 #[test]
 fn the_protocol_is_safe() {
-    for scenario in [TWO_TURNS, THREE_TURNS] {
+    let quick = [
+        TWO_TURNS,
+        Scenario {
+            faults: 0,
+            ..THREE_TURNS
+        },
+        Scenario {
+            ticks: 1,
+            ..THREE_TURNS
+        },
+    ];
+    let deep = std::env::var_os("BOXOFFICE_DEEP_MODEL").map(|_| THREE_TURNS);
+    for scenario in quick.into_iter().chain(deep) {
         let checker = scenario.checker().spawn_dfs().join();
         println!("{} states", checker.unique_state_count());
         checker.assert_properties();

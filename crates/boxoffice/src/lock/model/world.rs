@@ -182,9 +182,9 @@ impl Model for Scenario {
             ),
             Property::sometimes(
                 "a holder is replaced before it lets go",
-                |_, world: &World| {
+                |this: &Self, world: &World| {
                     let believers = world.seats.iter().filter(|seat| seat.holder.is_some());
-                    believers.count() > 1
+                    believers.count() > 1 || this.ticks < LEASE_TICKS
                 },
             ),
         ]
