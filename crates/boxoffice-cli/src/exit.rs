@@ -26,6 +26,8 @@ impl Exit {
     pub(crate) const NOT_FOUND: Self = Self(66);
     pub(crate) const NOT_APPLIED: Self = Self(69);
     pub(crate) const OUTCOME_UNKNOWN: Self = Self(74);
+    /// Also: a flight's value did not come in time.
+    pub(crate) const NOT_ACQUIRED: Self = Self(75);
     pub(crate) const LOCK_LOST: Self = Self(76);
 
     pub(crate) fn refused_if(is_refused: bool) -> Self {

@@ -6,8 +6,12 @@
 mod connection;
 mod doctor;
 mod exit;
+mod flight;
+mod job;
+mod lock;
 mod output;
 mod parse;
+mod throttle;
 
 use std::process::ExitCode;
 
@@ -43,6 +47,21 @@ struct Context {
 enum Command {
     /// Check that Redis is set up safely, and say what to do if not
     Doctor(doctor::Doctor),
+    /// Run a command under a fair lock, and see or break locks
+    #[command(subcommand)]
+    Lock(lock::Command),
+    /// Run a command once for all who ask, and share its output
+    #[command(subcommand)]
+    Flight(flight::Command),
+    /// Admit the first caller of a period
+    #[command(subcommand)]
+    Gate(throttle::GateCommand),
+    /// Keep a shared total, with an optional cap and period
+    #[command(subcommand)]
+    Counter(throttle::CounterCommand),
+    /// Admit callers at a steady pace
+    #[command(subcommand)]
+    Rate(throttle::RateCommand),
     /// Print a shell's completion script
     Completions { shell: Shell },
 }
@@ -51,6 +70,11 @@ impl Command {
     async fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Doctor(doctor) => doctor.run(context).await,
+            Self::Lock(command) => command.run(context).await,
+            Self::Flight(command) => command.run(context).await,
+            Self::Gate(command) => command.run(context).await,
+            Self::Counter(command) => command.run(context).await,
+            Self::Rate(command) => command.run(context).await,
             Self::Completions { shell } => completions(shell, context),
         }
     }
@@ -63,8 +87,13 @@ fn completions(shell: Shell, context: &Context) -> Result<Exit> {
     Ok(Exit::DONE)
 }
 
+fn main() -> ExitCode {
+    job::watchdog::serve_if_asked();
+    run()
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
+async fn run() -> ExitCode {
     let Cli { command, context } = Cli::parse();
     let ended = command.run(&context).await;
     context.connection.close().await;

@@ -1,5 +1,10 @@
 //! Runs the real binary against real Redis servers.
 
 mod doctor;
+mod flight;
 mod frame;
+mod lock;
 mod run;
+mod running;
+mod terminal;
+mod throttles;
