@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use boxoffice_local::Port;
+use boxoffice_local::{Port, Server};
 use tempfile::TempDir;
 
-use crate::Node;
+use crate::{Node, Sentinel};
 
 /// A private certificate authority, with one certificate for servers on 127.0.0.1 and one for
 /// clients. The `openssl` program makes them.
@@ -68,6 +68,19 @@ impl Authority {
         let port = Port::reserve().expect("a port is free");
         let tls = self.config(&port);
         let node = Node::with(&[&[tls.as_str()], config].concat()).await;
+        TlsNode { node, port }
+    }
+
+    /// Starts a Sentinel that speaks TLS to its clients and to `primary`.
+    pub async fn sentinel(&self, primary: &TlsNode) -> TlsNode {
+        let port = Port::reserve().expect("a port is free");
+        let watch = format!(
+            "sentinel monitor {} 127.0.0.1 {} 1",
+            Sentinel::SERVICE,
+            primary.port()
+        );
+        let config = [&self.config(&port), "tls-replication yes", &watch];
+        let node = Node::own(Server::sentinel(&config).await);
         TlsNode { node, port }
     }
 

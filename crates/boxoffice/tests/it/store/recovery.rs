@@ -118,6 +118,24 @@ async fn a_call_to_a_silent_or_absent_server_ends_and_says_whether_it_may_have_r
 }
 
 #[tokio::test]
+async fn a_campaign_that_is_stuck_holds_up_no_lock() {
+    let node = Node::start().await;
+    let proxy = Proxy::start(&node).await;
+    let client = patient(&proxy.url()).connect().await.unwrap();
+    let sale = create(&client).await.unwrap();
+    // One trap for each copy that could be sent before the deadline.
+    let mut traps: Vec<_> = (0..30).map(|_| proxy.delay_next_request("stuck")).collect();
+    let lock_meanwhile = async {
+        traps[0].sprung().await;
+        client.lock("seats").acquire().await.unwrap()
+    };
+    tokio::select! {
+        ended = buy(&sale, "stuck") => panic!("the order ended first: {ended:?}"),
+        guard = lock_meanwhile => assert!(guard.is_valid()),
+    }
+}
+
+#[tokio::test]
 async fn a_dropped_client_leaves_no_connection() {
     let node = Node::start().await;
     let proxy = Proxy::start(&node).await;

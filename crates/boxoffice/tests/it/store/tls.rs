@@ -3,7 +3,7 @@ use std::fs::read;
 use boxoffice::{Client, ClientBuilder};
 use testbed::Authority;
 
-use super::assert_says;
+use super::{AMPLE, assert_says, buy, create};
 use crate::conformance::conform;
 
 fn trusting(url: &str, authority: &Authority) -> ClientBuilder {
@@ -20,6 +20,29 @@ async fn everything_works_with_a_private_authority_and_a_client_certificate() {
     let authority = Authority::create();
     let server = authority.node(&[]).await;
     conform(known_to(trusting(&server.url(), &authority), &authority)).await;
+}
+
+#[tokio::test]
+async fn sentinels_and_clusters_are_followed_over_tls() {
+    let authority = Authority::create();
+    let primary = authority.node(&[]).await;
+    let sentinel = authority.sentinel(&primary).await;
+    let shard = authority
+        .node(&["cluster-enabled yes", "tls-cluster yes"])
+        .await;
+    let slots: Vec<_> = (0..16_384).map(|slot| slot.to_string()).collect();
+    let mut serve_all = vec!["CLUSTER", "ADDSLOTS"];
+    serve_all.extend(slots.iter().map(String::as_str));
+    shard.node.run(&serve_all).await;
+
+    for url in [
+        sentinel.url().replace("://", "+sentinel://") + "/main",
+        shard.url().replace("://", "+cluster://"),
+    ] {
+        let builder = known_to(trusting(&url, &authority), &authority).timeout(AMPLE);
+        let sale = create(&builder.connect().await.unwrap()).await.unwrap();
+        buy(&sale, "a").await.unwrap();
+    }
 }
 
 #[tokio::test]
