@@ -11,6 +11,7 @@ mod job;
 mod lock;
 mod output;
 mod parse;
+mod serve;
 mod throttle;
 
 use std::process::ExitCode;
@@ -62,6 +63,8 @@ enum Command {
     /// Admit callers at a steady pace
     #[command(subcommand)]
     Rate(throttle::RateCommand),
+    /// Run the HTTP API and the console
+    Serve(serve::Serve),
     /// Print a shell's completion script
     Completions { shell: Shell },
 }
@@ -75,6 +78,7 @@ impl Command {
             Self::Gate(command) => command.run(context).await,
             Self::Counter(command) => command.run(context).await,
             Self::Rate(command) => command.run(context).await,
+            Self::Serve(command) => command.run(context).await,
             Self::Completions { shell } => completions(shell, context),
         }
     }

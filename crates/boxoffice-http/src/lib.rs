@@ -1,3 +1,32 @@
 //! The HTTP service of boxoffice, and the JSON that it speaks.
+//!
+//! A node keeps no state, so any request may go to any node.
+//!
+//! ```no_run
+//! use boxoffice_http::{Options, Server};
+//!
+//! # async fn example(client: boxoffice::Client) -> boxoffice::Result<()> {
+//! let server = Server::bind("127.0.0.1:7420", Options::default()).await?;
+//! server.run(client, std::future::pending()).await;
+//! # Ok(()) }
+//! ```
+//!
+//! A connection (`server`) carries a request to its `endpoint`, which admits it (`access`), runs its
+//! handler (`routes`) and counts it (`telemetry`). Handlers translate, and decide nothing.
 
+mod access;
+mod answer;
+mod app;
+mod budgets;
+mod endpoint;
+mod extract;
+mod limits;
+mod openapi;
+mod routes;
+mod server;
+mod telemetry;
+mod tokens;
 pub mod wire;
+
+pub use server::{Options, Server};
+pub use tokens::Tokens;

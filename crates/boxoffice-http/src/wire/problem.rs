@@ -65,6 +65,10 @@ impl Problem {
         Error::Invalid(detail.to_string()).into()
     }
 
+    pub(crate) fn too_large(detail: impl fmt::Display) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    }
+
     pub(crate) fn refused(code: &'static str, detail: impl fmt::Display) -> Self {
         Self::new(StatusCode::CONFLICT, code, detail)
     }

@@ -4,6 +4,8 @@
 //! in Redis. So each of its requests may come through a different client. For it a push is only a
 //! hint: the grant is a *claim*, which the replicas acknowledge.
 
+use std::future::pending;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,7 +62,17 @@ impl RemoteLease {
     ///
     /// Cancel safe: dropping the future gives up the place, unless another request shares it.
     pub async fn acquire(&self, wait: Duration) -> Result<RemoteAnswer> {
-        let asked = Instant::now();
+        self.acquire_until(wait, pending()).await
+    }
+
+    /// Like [`acquire`](Self::acquire), but it also answers [`Queued`](RemoteAnswer::Queued) as
+    /// soon as `interruption` is ready, such as when this process must stop.
+    pub async fn acquire_until(
+        &self,
+        wait: Duration,
+        interruption: impl Future<Output = ()>,
+    ) -> Result<RemoteAnswer> {
+        let (asked, mut interruption) = (Instant::now(), pin!(interruption));
         let lease = Lease::new(self.lock.lease)?;
         self.lock.locks.store.inbox().ready().await;
         let mut request = Request::new(self)?;
@@ -102,7 +114,15 @@ impl RemoteLease {
                     valid_for: trusted_for(lease),
                 };
             };
-            let _ = timeout_at(look_again.min(end), request.pushed.notified()).await;
+            tokio::select! {
+                biased;
+                _ = timeout_at(look_again.min(end), request.pushed.notified()) => {}
+                () = &mut interruption => {
+                    request.settle();
+                    self.take(Verb::Interrupt { attempt }).await?;
+                    break RemoteAnswer::Queued;
+                }
+            }
             if Instant::now() < end {
                 answer = self
                     .take(Verb::Claim {

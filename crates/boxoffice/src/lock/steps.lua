@@ -146,12 +146,12 @@ local function leave(lock, id, number)
   return DONE
 end
 
-local function withdraw(lock, id, attempt)
+local function withdraw(lock, id, attempt, keeps_place)
   local turn, at = find(lock, id)
   if not turn then
     return DONE
   end
-  if turn.attempt == attempt and turn.rival == NOBODY then
+  if turn.attempt == attempt and turn.rival == NOBODY and not keeps_place then
     remove(lock, id, at)
     -- The caller may yet claim this turn on a new primary.
     lock.stamp = fresh_stamp
@@ -195,8 +195,8 @@ for count = 1, #steps / STEP_SIZE do
     answer = leave(lock, id, number)
   elseif verb == 'R' or verb == 'C' then
     answer = revisit(lock, id, number, verb == 'C' and attempt)
-  elseif verb == 'W' then
-    answer = withdraw(lock, id, attempt)
+  elseif verb == 'W' or verb == 'I' then
+    answer = withdraw(lock, id, attempt, verb == 'I')
   elseif verb == 'B' and not resent then
     answer = break_head(lock)
   else

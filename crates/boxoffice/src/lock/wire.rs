@@ -76,6 +76,10 @@ pub(super) enum Verb {
     Withdraw {
         attempt: Id,
     },
+    /// Ends one request early, and keeps the turn for the caller's next.
+    Interrupt {
+        attempt: Id,
+    },
     Break,
     Sweep,
 }
@@ -92,7 +96,7 @@ impl Verb {
     fn must_be_replicated(self) -> bool {
         !matches!(
             self,
-            Self::Leave { .. } | Self::Withdraw { .. } | Self::Sweep
+            Self::Leave { .. } | Self::Withdraw { .. } | Self::Interrupt { .. } | Self::Sweep
         )
     }
 }
@@ -214,6 +218,7 @@ fn pack(step: &Step, index: u16, out: &mut Vec<u8>) {
         Verb::Claim { attempt, number } => (b'C', attempt, number, 0),
         Verb::Leave { number } => (b'L', nobody, number.unwrap_or(0), 0),
         Verb::Withdraw { attempt } => (b'W', attempt, 0, 0),
+        Verb::Interrupt { attempt } => (b'I', attempt, 0, 0),
         Verb::Break => (b'B', nobody, 0, 0),
         Verb::Sweep => (b'S', nobody, 0, 0),
     };

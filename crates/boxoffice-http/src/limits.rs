@@ -1,0 +1,32 @@
+//! The bounds of the service. docs/http.md states each of them.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+pub(crate) const CONNECTIONS: usize = 10_000;
+/// How many connections past the limit may be waiting for their peer to read the refusal.
+pub(crate) const REFUSALS: usize = 64;
+pub(crate) const HEAD_BYTES: usize = 64 * KIB;
+pub(crate) const BODY_BYTES: usize = 64 * KIB;
+pub(crate) const BATCH_BYTES: usize = 8 * MIB;
+/// The largest value of a flight, in Base64, with room to spare.
+pub(crate) const PUBLISH_BYTES: usize = 32 * MIB;
+/// What all bodies that are being read may take together, beyond `BODY_BYTES` each.
+pub(crate) const BUFFERED_BYTES: usize = 256 * MIB;
+pub(crate) const JOURNAL_PAGE: usize = 1_000;
+pub(crate) const LARGEST_JOURNAL_PAGE: usize = 10_000;
+/// How many campaigns `/metrics` reports on.
+pub(crate) const MEASURED_CAMPAIGNS: usize = 100;
+
+/// For the next request's head. It outlasts the 60 s for which load balancers reuse a connection.
+pub(crate) const IDLE_TIME: Duration = Duration::from_secs(75);
+pub(crate) const BODY_TIME: Duration = Duration::from_secs(30);
+/// The longest that one request waits for a lock or a flight before it answers 202.
+pub(crate) const WAIT: Duration = Duration::from_secs(30);
+/// How long `/readyz` and each step of `/metrics` wait for Redis.
+pub(crate) const PROBE_TIME: Duration = Duration::from_secs(1);
+/// How long a peer may go on sending after its connection's last answer.
+pub(crate) const LINGER: Duration = Duration::from_secs(2);
+pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(20);
