@@ -5,20 +5,20 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 
 use super::handle::Lock;
+use super::keys::{Group, KIND};
 use super::turn::fence;
-use super::wire::{Answer, Id, KEY_SUFFIXES, KIND, Verb, newer_format};
-use crate::store::{Call, Script};
+use super::wire::{Answer, Id, Verb, newer_format};
+use crate::store::Script;
 use crate::{Client, Error, Result};
 
 static STATUS: Script = Script::new(concat!(
+    include_str!("format.lua"),
     include_str!("queue.lua"),
     include_str!("status.lua")
 ));
 
 const MAX_LISTED: usize = 100;
 const SWEPT_AT_ONCE: usize = 512;
-/// A turn's state, as steps.lua stores it.
-const BROKEN: u8 = 2;
 
 /// Who holds a lock, and who waits. Callers of one process that came together show as one turn.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,16 +50,13 @@ pub struct TurnStatus {
     pub is_broken: bool,
 }
 
-type Listed = (u64, u64, u64, u8, bool, Vec<u8>);
+type Listed = (u64, u64, u64, bool, bool, Vec<u8>);
 
 impl Lock {
     /// Who holds the lock, and who waits for it.
     pub async fn status(&self) -> Result<LockStatus> {
         let (store, place) = (&self.locks.store, self.place()?);
-        let mut call = Call::new(&STATUS, place.slot());
-        for suffix in KEY_SUFFIXES {
-            call.key(place.key(suffix));
-        }
+        let mut call = Group::of(store, place).call(&STATUS, store, &[place]);
         call.arg(MAX_LISTED + 1).read_only();
         let reply: Option<(u64, Vec<Listed>)> =
             store.run(&call, store.deadline()).await?.parse()?;
@@ -110,13 +107,13 @@ impl Client {
     }
 }
 
-fn turn_status((number, age, left, state, is_remote, owner): Listed) -> TurnStatus {
+fn turn_status((number, age, left, is_broken, is_remote, owner): Listed) -> TurnStatus {
     TurnStatus {
         fence: fence(number, 0),
         owner: String::from_utf8_lossy(&owner).trim_end().into(),
         is_remote,
         age: Duration::from_micros(age),
         expires_in: Duration::from_micros(left),
-        is_broken: state == BROKEN,
+        is_broken,
     }
 }

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use super::table::{Caller, Seat, Table, Terms};
 use super::turn::Event;
-use super::wire::{Answer, Step, Verb, Wire, unpack_push};
+use super::wire::{Answer, Step, Wire, unpack_push};
 use crate::batch::{Batcher, answer_from};
 use crate::store::{Notice, Place, Store, Topic};
 use crate::{Error, Result};
@@ -52,13 +52,13 @@ impl Locks {
 
     /// Sends a step whose answer goes to the caller, and not to a turn.
     pub(super) fn call(&self, step: Step) -> impl Future<Output = Result<Answer>> + use<> {
-        let (slot, priority) = (step.place.slot(), step.verb.priority());
-        self.batcher.call(slot, step, priority)
+        let (lane, priority) = (step.lane(&self.store), step.verb.priority());
+        self.batcher.call(lane, step, priority)
     }
 
     pub(super) fn post(&self, step: Step, then: impl FnOnce(Result<Answer>) + Send + 'static) {
-        let (slot, priority) = (step.place.slot(), step.verb.priority());
-        self.batcher.post(slot, step, priority, then);
+        let (lane, priority) = (step.lane(&self.store), step.verb.priority());
+        self.batcher.post(lane, step, priority, then);
     }
 
     /// Changes the table, and starts whatever that calls for.
@@ -69,7 +69,7 @@ impl Locks {
         // The batcher may answer at once, so the table is unlocked first.
         drop(table);
         for step in outbox {
-            if matches!(step.verb, Verb::Leave { .. }) {
+            if step.verb.is_leave() {
                 self.post(step, drop);
             } else {
                 let (locks, serial) = (Arc::clone(self), step.id.serial());
@@ -118,7 +118,7 @@ impl Ticket {
     pub(super) async fn hand_in(mut self) -> Result<()> {
         let leave = self.locks.change(|table| {
             table.depart(self.seat.take()?);
-            let is_leave = matches!(table.outbox.first()?.verb, Verb::Leave { .. });
+            let is_leave = table.outbox.first()?.verb.is_leave();
             is_leave.then(|| table.outbox.remove(0))
         });
         let Some(leave) = leave else { return Ok(()) };

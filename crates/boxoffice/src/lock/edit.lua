@@ -1,13 +1,10 @@
--- Changes to a stored queue. It follows queue.lua.
+-- Changes to a queue that queue.lua has opened.
 --
 -- `at` is a turn's offset in the front, and nil in the overflow. The head is at 1.
--- luacheck: ignore 211, read globals FORMAT HEADER TURN TURN_SIZE decode now
+-- luacheck: ignore 211, read globals ORDER TURNS TURN TURN_SIZE decode first_in_overflow
 
--- How far the clock may step back, or a successor's be behind, without a number being repeated.
-local SKEW_MILLIS = 10000
 local FRONT_TURNS = 16
 local DEADLINE_OFFSET = 24
-local LOCKS = #KEYS / 3
 
 local function deadline_at(lock, at)
   return (struct.unpack('<d', lock.front, at + DEADLINE_OFFSET))
@@ -18,12 +15,17 @@ local function encode(turn)
     turn.attempt, turn.rival, turn.owner)
 end
 
+-- Big-endian, so that the bytes sort as the numbers do.
+local function member(lock, id, number)
+  return lock.key .. struct.pack('>d', number) .. id
+end
+
 local function find(lock, id)
   local at = lock.front:find(id, 1, true)
   if at then
     return decode(lock.front, at), at
   end
-  local bytes = lock.overflow > 0 and redis.call('HGET', KEYS[2 * LOCKS + lock.index], id)
+  local bytes = lock.overflow > 0 and redis.call('HGET', KEYS[TURNS], lock.key .. id)
   return bytes and decode(bytes, 1)
 end
 
@@ -32,7 +34,7 @@ local function update(lock, turn, at)
     lock.front = lock.front:sub(1, at - 1) .. encode(turn) .. lock.front:sub(at + TURN_SIZE)
     lock.changed = true
   else
-    redis.call('HSET', KEYS[2 * LOCKS + lock.index], turn.id, encode(turn))
+    redis.call('HSET', KEYS[TURNS], lock.key .. turn.id, encode(turn))
   end
 end
 
@@ -44,45 +46,36 @@ local function append(lock, id, number, bytes)
     lock.front = lock.front .. bytes
     return size + 1
   end
-  redis.call('ZADD', KEYS[LOCKS + lock.index], number, id)
-  redis.call('HSET', KEYS[2 * LOCKS + lock.index], id, bytes)
+  redis.call('ZADD', KEYS[ORDER], 0, member(lock, id, number))
+  redis.call('HSET', KEYS[TURNS], lock.key .. id, bytes)
   lock.overflow = lock.overflow + 1
 end
 
 local function refill(lock)
-  local order, turns = KEYS[LOCKS + lock.index], KEYS[2 * LOCKS + lock.index]
-  local ids = redis.call('ZRANGE', order, 0, FRONT_TURNS - 1)
-  lock.front = table.concat(redis.call('HMGET', turns, unpack(ids)))
-  lock.overflow = lock.overflow - #ids
-  redis.call('ZREM', order, unpack(ids))
-  redis.call('HDEL', turns, unpack(ids))
+  local members, fields = first_in_overflow(lock, FRONT_TURNS)
+  -- The count is wrong only if someone has deleted a key by hand.
+  lock.overflow = #members < FRONT_TURNS and 0 or math.max(lock.overflow - FRONT_TURNS, 0)
+  if #members > 0 then
+    lock.front = table.concat(redis.call('HMGET', KEYS[TURNS], unpack(fields)))
+    redis.call('ZREM', KEYS[ORDER], unpack(members))
+    redis.call('HDEL', KEYS[TURNS], unpack(fields))
+  end
 end
 
-local function remove(lock, id, at)
+-- `turn` is needed only in the overflow.
+local function remove(lock, turn, at)
   if at == 1 then
     lock.front = lock.front:sub(TURN_SIZE + 1)
     if lock.front == '' and lock.overflow > 0 then
       refill(lock)
     end
-    lock.must_push = lock.front ~= '' or nil
+    lock.must_push = lock.front ~= ''
   elseif at then
     lock.front = lock.front:sub(1, at - 1) .. lock.front:sub(at + TURN_SIZE)
   else
-    redis.call('ZREM', KEYS[LOCKS + lock.index], id)
-    redis.call('HDEL', KEYS[2 * LOCKS + lock.index], id)
+    redis.call('ZREM', KEYS[ORDER], member(lock, turn.id, turn.number))
+    redis.call('HDEL', KEYS[TURNS], lock.key .. turn.id)
     lock.overflow = lock.overflow - 1
   end
   lock.changed = true
-end
-
--- A live queue has no TTL, so that it is never evicted. An empty one keeps its last number until
--- the clock is safely past it.
-local function save(lock)
-  local stored = struct.pack(HEADER, FORMAT, lock.last, lock.stamp, lock.overflow) .. lock.front
-  if lock.front ~= '' then
-    redis.call('SET', KEYS[lock.index], stored)
-  else
-    local ahead = lock.last > now and math.ceil((lock.last - now) / 1000) or 0
-    redis.call('SET', KEYS[lock.index], stored, 'PX', ahead + SKEW_MILLIS)
-  end
 end

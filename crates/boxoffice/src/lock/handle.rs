@@ -7,8 +7,9 @@ use tokio::time::timeout;
 
 use super::driver::Locks;
 use super::guard::{Guard, lost};
+use super::keys::KIND;
 use super::table::{Terms, Verdict};
-use super::wire::{Answer, Id, KIND, Step, Verb};
+use super::wire::{Answer, Id, Step, Verb};
 use crate::lease::Lease;
 use crate::store::Place;
 use crate::{Client, Error, Result, name};

@@ -24,6 +24,7 @@ mod alarm;
 mod driver;
 mod guard;
 mod handle;
+mod keys;
 #[cfg(test)]
 mod model;
 mod remote;

@@ -1,22 +1,9 @@
--- How a lock's queue of turns is stored. Every lock script starts with this file.
---
--- A lock has three keys. `queue` is a string: a header, then the first turns, so that a short queue
--- costs one read and one write. Later turns overflow into `order` (a sorted set of ids by number)
--- and `turns` (a hash of them by id).
---
--- With n locks in a call, KEYS has the n queues, then the n orders, then the n turns.
--- luacheck: ignore 211
-
-local FORMAT = 1
-local HEADER, HEADER_SIZE = '<BddI4', 21 -- format, last number, stamp, turns in the overflow
-local TURN, TURN_SIZE = '<c16ddI4Bc16c16c40', 109 -- the fields of `decode`, in order
-
-local time = redis.call('TIME')
-local now = time[1] * 1000000 + time[2] -- microseconds, like every time here
+-- Reads a stored queue.
+-- luacheck: ignore 211, read globals FORMAT HEADER HEADER_SIZE ORDER TURN
 
 -- Returns nil for a format that this version does not know.
-local function open(index, stored)
-  local lock = { index = index, last = 0, stamp = 0, overflow = 0, front = '', changed = false }
+local function open(key, stored, floor)
+  local lock = { key = key, last = floor, stamp = 0, overflow = 0, front = '', changed = false }
   if stored then
     if stored:byte() ~= FORMAT then
       return nil
@@ -40,4 +27,15 @@ local function decode(bytes, at)
     rival = rival, -- a second request that waits for the same remote turn
     owner = owner, -- host and process, for people
   }
+end
+
+-- The first turns of the overflow: their members in `order`, and their fields in `turns`.
+local function first_in_overflow(lock, count)
+  local from, to = '[' .. lock.key, '(' .. lock.key .. '\255'
+  local members = redis.call('ZRANGE', KEYS[ORDER], from, to, 'BYLEX', 'LIMIT', 0, count)
+  local fields = {}
+  for index, member in ipairs(members) do
+    fields[index] = lock.key .. member:sub(-16)
+  end
+  return members, fields
 end

@@ -1,18 +1,11 @@
--- Runs a batch of steps on any number of locks. It follows queue.lua and edit.lua.
---
--- ARGV: the steps, packed; the prefix of inbox channels; this process's name; a random number;
---       and whether the call was resent.
--- Returns one packed answer for each step.
--- luacheck: read globals LOCKS TURN TURN_SIZE now
--- luacheck: read globals append deadline_at decode find open remove save update
+-- The steps that batch.lua has left: those on locks with more than one turn, and all rarer ones.
+-- luacheck: read globals FLOOR FORMAT HEADER TURN TURN_SIZE WAITING CLAIMED BROKEN now
+-- luacheck: read globals STEP STEP_SIZE ANSWER NOBODY DONE steps owner resent contended write_back
+-- luacheck: read globals append deadline_at decode find open remove update
+-- luacheck: globals answers changed floor queues
 
-local STEP, STEP_SIZE = '<c1Hc16c16dI4', 47 -- verb, lock, turn id, attempt, number, lease
-local ANSWER = '<c1ddddI4' -- verdict, number, stamp, previous number, time to an expiry, lease
-local NOBODY = string.rep('\0', 16)
-local WAITING, CLAIMED, BROKEN = 0, 1, 2
 local MAX_OVERFLOW = 250000
 
-local steps, inboxes, owner, resent = ARGV[1], ARGV[2], ARGV[3], ARGV[5] == '1'
 -- A stamp marks each removal that the turn's owner did not ask for. It differs from any that
 -- another primary could write, which a counter would not.
 local fresh_stamp = ARGV[4] + now
@@ -22,11 +15,10 @@ local overflow_expiries_left = 1000
 local function verdict(letter, number)
   return struct.pack(ANSWER, letter, number or 0, 0, 0, 0, 0)
 end
-local DONE = verdict('D')
 
 local function standing(lock, at, number, previous, lease)
   if at == 1 then
-    lock.must_push = nil
+    lock.must_push = false
     return struct.pack(ANSWER, 'H', number, lock.stamp, previous, 0, lease)
   end
   -- Any turn ahead may die with a shorter lease than the head's, and then nobody pushes.
@@ -40,9 +32,11 @@ local function standing(lock, at, number, previous, lease)
   return struct.pack(ANSWER, 'Q', number, lock.stamp, previous, first_expiry - now, lease)
 end
 
-local function push(attempt, stamp, number)
-  local inbox = inboxes .. string.format('%08x%08x', struct.unpack('>I4I4', attempt))
-  redis.call('PUBLISH', inbox, 'L' .. attempt .. struct.pack('<dd', stamp, number))
+local function push(head, stamp)
+  local inbox = ARGV[3] .. string.format('%08x%08x', struct.unpack('>I4I4', head.attempt))
+  -- Number 0 matches no turn, so it makes the owner ask.
+  local number = head.state == BROKEN and 0 or head.number
+  redis.call('PUBLISH', inbox, 'L' .. head.attempt .. struct.pack('<dd', stamp, number))
 end
 
 -- Returns how many turns it removed.
@@ -135,13 +129,13 @@ end
 local function leave(lock, id, number)
   local at = number == 0 and lock.front:find(id, 1, true)
   if at then
-    remove(lock, id, at)
+    remove(lock, nil, at)
     return DONE
   end
   local turn
   turn, at = find(lock, id)
   if turn and (number == 0 or number == turn.number) then
-    remove(lock, id, at)
+    remove(lock, turn, at)
   end
   return DONE
 end
@@ -152,13 +146,13 @@ local function withdraw(lock, id, attempt, keeps_place)
     return DONE
   end
   if turn.attempt == attempt and turn.rival == NOBODY and not keeps_place then
-    remove(lock, id, at)
+    remove(lock, turn, at)
     -- The caller may yet claim this turn on a new primary.
     lock.stamp = fresh_stamp
   elseif turn.state == WAITING and (turn.attempt == attempt or turn.rival == attempt) then
     turn.attempt, turn.rival = turn.attempt == attempt and turn.rival or turn.attempt, NOBODY
     update(lock, turn, at)
-    lock.must_push = lock.must_push or at == 1 or nil
+    lock.must_push = lock.must_push or at == 1
   end
   return DONE
 end
@@ -175,46 +169,49 @@ local function break_head(lock)
   return DONE
 end
 
-local locks = redis.call('MGET', unpack(KEYS, 1, LOCKS))
-for index = 1, LOCKS do
-  locks[index] = open(index, locks[index]) or false
-end
-
-local answers = {}
-for count = 1, #steps / STEP_SIZE do
-  local verb, index, id, attempt, number, lease =
-    struct.unpack(STEP, steps, (count - 1) * STEP_SIZE + 1)
-  local lock = locks[index]
-  local expired = lock and expire(lock)
-  local answer
-  if not lock then
-    answer = verdict('V')
-  elseif verb == 'J' or verb == 'T' then
-    answer = join(lock, id, attempt, lease, verb == 'T')
+local function take(lock, verb, id, attempt, number, lease)
+  local expired = expire(lock)
+  if verb == 'J' or verb == 'T' then
+    return join(lock, id, attempt, lease, verb == 'T')
   elseif verb == 'L' then
-    answer = leave(lock, id, number)
+    return leave(lock, id, number)
   elseif verb == 'R' or verb == 'C' then
-    answer = revisit(lock, id, number, verb == 'C' and attempt)
+    return revisit(lock, id, number, verb == 'C' and attempt)
   elseif verb == 'W' or verb == 'I' then
-    answer = withdraw(lock, id, attempt, verb == 'I')
+    return withdraw(lock, id, attempt, verb == 'I')
   elseif verb == 'B' and not resent then
-    answer = break_head(lock)
-  else
-    -- A sweep only expires. A resent break might hit the next holder.
-    answer = verdict('S', expired)
+    return break_head(lock)
   end
-  answers[count] = answer
+  -- A sweep only expires. So does a resent break, which might hit the next holder.
+  return verdict('S', expired)
 end
 
-for index = 1, LOCKS do
-  local lock = locks[index]
-  if lock and lock.changed then
-    save(lock)
-    if lock.must_push then
-      local head = decode(lock.front, 1)
-      -- Number 0 matches no turn, so it makes the owner ask.
-      push(head.attempt, lock.stamp, head.state == BROKEN and 0 or head.number)
-    end
+local locks = {}
+for index in pairs(contended) do
+  locks[index] = open(KEYS[FLOOR - 1 + index], queues[index], floor)
+end
+for count = 1, #answers do
+  if not answers[count] then
+    local verb, index, id, attempt, number, lease =
+      struct.unpack(STEP, steps, (count - 1) * STEP_SIZE + 1)
+    local lock = locks[index]
+    answers[count] = lock and take(lock, verb, id, attempt, number, lease) or verdict('V')
   end
 end
-return table.concat(answers)
+for index, lock in pairs(locks) do
+  if lock.changed and lock.front == '' then
+    queues[index], changed[index], floor = false, true, math.max(floor, lock.last)
+  elseif lock.changed then
+    local header = struct.pack(HEADER, FORMAT, lock.last, lock.stamp, lock.overflow)
+    queues[index], changed[index] = header .. lock.front, true
+  end
+end
+
+-- Nobody is told before the write has succeeded.
+local reply = write_back()
+for _, lock in pairs(locks) do
+  if lock.must_push then
+    push(decode(lock.front, 1), lock.stamp)
+  end
+end
+return reply

@@ -207,7 +207,13 @@ impl Table {
                 Action::Revoke => entry.holder.iter().for_each(Validity::end),
                 Action::Dismiss(caller, why) => drop(caller.send(verdict(why, error))),
                 Action::Leave { passes } => {
-                    send(Verb::Leave { number: None });
+                    // Otherwise the caller may be about to join again, and one call can do both.
+                    let has_joined_again = entry.next.is_some() && passes.is_some();
+                    send(if has_joined_again {
+                        Verb::HandOver
+                    } else {
+                        Verb::Leave { number: None }
+                    });
                     (is_over, passed) = (true, passes);
                 }
                 Action::Forget => is_over = true,

@@ -1,4 +1,4 @@
-//! The steps that a lock takes in Redis, and their packing for steps.lua.
+//! The steps that a lock takes in Redis, and their packing for batch.lua.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,20 +7,21 @@ use bytes::{Buf, BufMut};
 use foldhash::{HashMap, HashMapExt};
 use tokio::time::Instant;
 
+use super::keys::Group;
 use super::turn::{Push, Standing};
 use crate::batch::{Combine, Priority};
 use crate::lease::Lease;
-use crate::store::{Call, Channel, Needs, Place, Script, Slot, Store};
+use crate::store::{Call, Channel, Needs, Place, Script, Store};
 use crate::{Error, Result};
 
 static STEPS: Script = Script::new(concat!(
+    include_str!("format.lua"),
+    include_str!("batch.lua"),
     include_str!("queue.lua"),
     include_str!("edit.lua"),
     include_str!("steps.lua"),
 ));
 
-pub(super) const KIND: &str = "lock";
-pub(super) const KEY_SUFFIXES: [&str; 3] = ["queue", "order", "turns"];
 const STEP_SIZE: usize = 47;
 const ANSWER_SIZE: usize = 37;
 const OWNER_SIZE: usize = 40;
@@ -72,6 +73,8 @@ pub(super) enum Verb {
     Leave {
         number: Option<u64>,
     },
+    /// A leave that others wait for. It does not wait for a batch that is in flight.
+    HandOver,
     /// Ends one request for a remote turn, and the turn too if no other request knows of it.
     Withdraw {
         attempt: Id,
@@ -92,11 +95,19 @@ impl Verb {
         }
     }
 
+    pub(super) fn is_leave(self) -> bool {
+        matches!(self, Self::Leave { .. } | Self::HandOver)
+    }
+
     /// A failover that undoes the others only brings back a turn that nobody wants.
     fn must_be_replicated(self) -> bool {
         !matches!(
             self,
-            Self::Leave { .. } | Self::Withdraw { .. } | Self::Interrupt { .. } | Self::Sweep
+            Self::Leave { .. }
+                | Self::HandOver
+                | Self::Withdraw { .. }
+                | Self::Interrupt { .. }
+                | Self::Sweep
         )
     }
 }
@@ -105,6 +116,21 @@ pub(super) struct Step {
     pub(super) place: Arc<Place>,
     pub(super) id: Id,
     pub(super) verb: Verb,
+}
+
+impl Step {
+    pub(super) fn lane(&self, store: &Store) -> Lane {
+        Lane {
+            group: Group::of(store, &self.place),
+            is_for_hand_overs: matches!(self.verb, Verb::HandOver),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Lane {
+    group: Group,
+    is_for_hand_overs: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -144,28 +170,24 @@ impl Wire {
         }
     }
 
-    fn call(&self, slot: Slot, steps: &[Step]) -> Call {
+    fn call(&self, group: &Group, steps: &[Step]) -> Call {
         let mut places = Vec::with_capacity(steps.len());
         let mut indices = HashMap::with_capacity(steps.len());
         let mut packed = Vec::with_capacity(steps.len() * STEP_SIZE);
         for step in steps {
             let index = *indices.entry(&step.place).or_insert_with(|| {
                 places.push(&step.place);
-                places.len() as u16
+                // The floor is at 1.
+                places.len() as u16 + 1
             });
             pack(step, index, &mut packed);
         }
 
-        let mut call = Call::new(&STEPS, slot);
-        for suffix in KEY_SUFFIXES {
-            for place in &places {
-                call.key(place.key(suffix));
-            }
-        }
+        let mut call = group.call(&STEPS, &self.store, &places);
         let nonce = rand::random::<u64>() >> 12;
         call.arg(packed)
-            .arg(&self.inbox_prefix)
             .arg(&self.owner)
+            .arg(&self.inbox_prefix)
             .arg(nonce);
         call.on(Channel::Leases).needs(Needs::NoEviction);
         if steps.iter().any(|step| step.verb.must_be_replicated()) {
@@ -176,7 +198,7 @@ impl Wire {
 }
 
 impl Combine for Wire {
-    type Lane = Slot;
+    type Lane = Lane;
     type Request = Step;
     type Reply = Answer;
 
@@ -185,11 +207,14 @@ impl Combine for Wire {
 
     async fn send(
         &self,
-        slot: &Slot,
+        lane: &Lane,
         steps: Vec<Step>,
         deadline: Instant,
     ) -> Result<Vec<Result<Answer>>> {
-        let reply = self.store.run(&self.call(*slot, &steps), deadline).await?;
+        let reply = self
+            .store
+            .run(&self.call(&lane.group, &steps), deadline)
+            .await?;
         let times = Times {
             sent: reply.sent,
             answered: Instant::now(),
@@ -217,6 +242,7 @@ fn pack(step: &Step, index: u16, out: &mut Vec<u8>) {
         Verb::Renew { number } => (b'R', nobody, number, 0),
         Verb::Claim { attempt, number } => (b'C', attempt, number, 0),
         Verb::Leave { number } => (b'L', nobody, number.unwrap_or(0), 0),
+        Verb::HandOver => (b'L', nobody, 0, 0),
         Verb::Withdraw { attempt } => (b'W', attempt, 0, 0),
         Verb::Interrupt { attempt } => (b'I', attempt, 0, 0),
         Verb::Break => (b'B', nobody, 0, 0),

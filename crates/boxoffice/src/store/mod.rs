@@ -104,6 +104,10 @@ impl Store {
         Place::new(self.namespace(), kind, name, self.0.topology.is_sharded)
     }
 
+    pub(crate) fn is_sharded(&self) -> bool {
+        self.0.topology.is_sharded
+    }
+
     pub(crate) fn namespace(&self) -> &str {
         &self.0.settings.namespace
     }

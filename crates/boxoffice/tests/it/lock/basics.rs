@@ -7,6 +7,8 @@ use testbed::{Cluster, Node, Replicated, eventually, soon};
 
 use super::*;
 
+const FLOOR: &str = "boxoffice:locks:{all}:floor";
+
 #[tokio::test]
 async fn a_release_pushes_the_lock_to_the_next_client() {
     let (node, [first, second]) = contenders(FOREVER).await;
@@ -148,17 +150,39 @@ async fn close_sends_the_releases_of_dropped_guards() {
 }
 
 #[tokio::test]
-async fn only_an_unused_lock_has_a_ttl() {
+async fn a_held_lock_has_no_ttl_and_a_free_one_leaves_only_a_floor_that_expires() {
     let (node, [lock]) = contenders(FOREVER).await;
-    let ttl = async || {
-        node.query::<i64>(&["PTTL", "boxoffice:lock:{seats}:queue"])
-            .await
-    };
+    let ttl = async |key| node.query::<i64>(&["PTTL", key]).await;
     let guard = lock.acquire().await.unwrap();
-    assert_eq!(ttl().await, -1);
+    assert_eq!(ttl("boxoffice:lock:{seats}:queue").await, -1);
     guard.release().await.unwrap();
-    assert!(ttl().await > 0);
-    assert_eq!(node.keys().await.len(), 1);
+    assert_eq!(node.keys().await, [FLOOR]);
+    assert!(ttl(FLOOR).await > 0);
+}
+
+#[tokio::test]
+async fn fences_rise_while_the_clock_is_behind_the_last_number() {
+    let (node, [first, second]) = contenders(FOREVER).await;
+    let in_the_year_2100: i64 = 4_102_444_800_000_000;
+    node.run(&["SET", FLOOR, &in_the_year_2100.to_string()])
+        .await;
+    let mut fences = Vec::new();
+    for _ in 0..2 {
+        let guard = first.acquire().await.unwrap();
+        fences.push(guard.fence());
+        guard.release().await.unwrap();
+
+        let (guard, waiter) = (first.acquire().await.unwrap(), queue_up(&second).await);
+        fences.push(guard.fence());
+        drop(guard);
+        let guard = soon(waiter).await.unwrap();
+        fences.push(guard.fence());
+        guard.release().await.unwrap();
+    }
+    assert_eq!(
+        fences,
+        Vec::from_iter((1..=6).map(|n| (in_the_year_2100 + n) << 11))
+    );
 }
 
 #[tokio::test]

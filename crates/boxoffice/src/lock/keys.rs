@@ -1,0 +1,35 @@
+//! The keys of a lock, in the order that format.lua expects them.
+
+use std::sync::Arc;
+
+use crate::store::{Call, Place, Script, Store};
+
+pub(super) const KIND: &str = "lock";
+
+/// Locks that share their floor and overflow keys, so that one call can serve them all. On a
+/// Cluster, each lock is alone.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Group(Option<Arc<Place>>);
+
+impl Group {
+    pub(super) fn of(store: &Store, lock: &Arc<Place>) -> Self {
+        Self(store.is_sharded().then(|| Arc::clone(lock)))
+    }
+
+    pub(super) fn call(
+        &self,
+        script: &'static Script,
+        store: &Store,
+        locks: &[&Arc<Place>],
+    ) -> Call {
+        let shared = (self.0.clone()).unwrap_or_else(|| Arc::new(store.place("locks", "all")));
+        let mut call = Call::new(script, shared.slot());
+        for suffix in ["order", "turns", "floor"] {
+            call.key(shared.key(suffix));
+        }
+        for lock in locks {
+            call.key(lock.key("queue"));
+        }
+        call
+    }
+}
