@@ -16,7 +16,8 @@ use super::topology::Shard;
 use super::{Channel, Needs, Replicas, Store};
 use crate::{Error, Result};
 
-/// A connection that says nothing for this long is given up.
+/// A connection that says nothing for this long is given up. Each copy of a call gets twice as long
+/// as the last, so that a large value or a slow disk is not taken for a break every time.
 const MAX_SILENCE: Duration = Duration::from_secs(2);
 /// While a call is slow, it looks this often for a new primary.
 const SLOW: Duration = Duration::from_millis(250);
@@ -35,6 +36,13 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 /// The shard to try, and whether the slot is only moving there.
 type Target = (Shard, bool);
 
+/// How long one attempt may wait.
+#[derive(Clone, Copy)]
+struct Patience {
+    deadline: Instant,
+    silence: Duration,
+}
+
 impl Store {
     pub(super) async fn deliver(
         &self,
@@ -47,11 +55,15 @@ impl Store {
         let mut redirected = None;
         let mut hops = 0;
         let mut pauses = None;
+        let mut patience = Patience {
+            deadline,
+            silence: MAX_SILENCE,
+        };
         loop {
             let target = redirected
                 .take()
                 .unwrap_or_else(|| (topology.shard(how.slot), false));
-            let failure = match self.attempt(how, &target, &command(resend), deadline).await {
+            let failure = match self.attempt(how, &target, &command(resend), patience).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
@@ -67,7 +79,10 @@ impl Store {
                         .map(|shard| (shard, *is_moving));
                     is_hop = redirected.is_some();
                 }
-                Failure::Unanswered(_) | Failure::Crashed(_) => resend.may_have_run = how.writes,
+                Failure::Unanswered(_) | Failure::Crashed(_) => {
+                    resend.may_have_run = how.writes;
+                    patience.silence = (2 * patience.silence).min(self.timeout().max(MAX_SILENCE));
+                }
                 Failure::NotRun(_) | Failure::Refused(_) => {}
             }
             let is_final = matches!(failure, Failure::Refused(_) | Failure::Crashed(_));
@@ -91,10 +106,10 @@ impl Store {
         how: Delivery,
         (shard, is_moving): &Target,
         command: &Cmd,
-        deadline: Instant,
+        patience: Patience,
     ) -> Result<Reply, Failure> {
         let node = &shard.primary;
-        let link = (self.watch(shard, deadline, self.prepare(how, shard)).await).unwrap_or_else(
+        let link = (self.watch(shard, patience, self.prepare(how, shard)).await).unwrap_or_else(
             |cause| {
                 node.discard_all();
                 Err(Failure::NotRun(cause))
@@ -109,10 +124,10 @@ impl Store {
             }
         };
         let answered = async {
-            let value = self.watch(shard, deadline, exchange).await;
+            let value = self.watch(shard, patience, exchange).await;
             let value = value.map_err(Failure::Unanswered)??;
             if how.is_replicated {
-                self.replicate(shard, &link, deadline)
+                self.replicate(shard, &link, patience)
                     .await
                     .map_err(Failure::Unanswered)?;
             }
@@ -173,11 +188,16 @@ impl Store {
     }
 
     /// Waits until the replicas have what was written through `link`, or says why they may not.
-    async fn replicate(&self, shard: &Shard, link: &Link, deadline: Instant) -> Result<(), String> {
+    async fn replicate(
+        &self,
+        shard: &Shard,
+        link: &Link,
+        patience: Patience,
+    ) -> Result<(), String> {
         let topology = &self.0.topology;
         let endpoint = &shard.primary.endpoint;
         if self.0.settings.replicas == Replicas::Auto {
-            let surveyed = timeout_at(deadline, topology.reliable()).await;
+            let surveyed = timeout_at(patience.deadline, topology.reliable()).await;
             surveyed.map_err(|_| format!("could not count the replicas of {endpoint}"))?;
         }
         loop {
@@ -187,7 +207,7 @@ impl Store {
                 return Ok(());
             }
             let count = self
-                .watch(shard, deadline, link.count_replicas(needed))
+                .watch(shard, patience, link.count_replicas(needed))
                 .await;
             let count = count.and_then(|count| count.map_err(|why| why.into_error().to_string()));
             match count {
@@ -213,13 +233,13 @@ impl Store {
     async fn watch<T>(
         &self,
         shard: &Shard,
-        deadline: Instant,
+        patience: Patience,
         step: impl Future<Output = T>,
     ) -> Result<T, String> {
         let endpoint = &shard.primary.endpoint;
         let mut step = pin!(step);
         let mut next_look = Instant::now();
-        let limit = deadline.min(next_look + MAX_SILENCE);
+        let limit = patience.deadline.min(next_look + patience.silence);
         loop {
             next_look = limit.min(next_look + SLOW);
             match timeout_at(next_look, &mut step).await {

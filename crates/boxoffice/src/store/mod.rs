@@ -158,6 +158,7 @@ impl Store {
     pub(crate) async fn scan(&self, kind: &str) -> Result<Vec<String>> {
         let pattern = format!("{}:{kind}:{{*", self.namespace());
         let mut names = BTreeSet::new();
+        self.0.topology.reliable().await;
         for slot in self.0.topology.slots() {
             let mut cursor = 0;
             loop {

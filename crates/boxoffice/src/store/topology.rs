@@ -176,20 +176,22 @@ async fn survey_on_demand(
     wanted: &Notify,
     publish: &watch::Sender<Surveyed>,
 ) {
+    let mut was_failing = false;
     loop {
         wanted.notified().await;
         let at = Instant::now();
-        match surveyor.survey().await {
-            Ok(map) => drop(publish.send_replace(Surveyed {
-                map,
-                at,
-                took: at.elapsed(),
-            })),
-            Err(error) => {
-                tracing::warn!(%error, "could not survey Redis; keeping the last map");
-                publish.send_modify(|latest| (latest.at, latest.took) = (at, at.elapsed()));
-            }
+        let surveyed = surveyor.survey().await;
+        if let (Err(error), false) = (&surveyed, was_failing) {
+            tracing::warn!(%error, "could not survey Redis; keeping the last map");
         }
+        was_failing = surveyed.is_err();
+        let took = at.elapsed();
+        publish.send_modify(|latest| {
+            (latest.at, latest.took) = (at, took);
+            if let Ok(map) = surveyed {
+                latest.map = map;
+            }
+        });
         sleep(BETWEEN_SURVEYS).await;
     }
 }

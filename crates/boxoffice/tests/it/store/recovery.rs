@@ -118,6 +118,23 @@ async fn a_call_to_a_silent_or_absent_server_ends_and_says_whether_it_may_have_r
 }
 
 #[tokio::test]
+async fn a_call_that_is_slow_every_time_still_gets_through() {
+    let node = Node::start().await;
+    let proxy = Proxy::start(&node).await;
+    let sale = open_sale(&proxy.url()).await;
+    let traps: Vec<_> = (0..30).map(|_| proxy.delay_next_request("slow")).collect();
+    // Each copy takes longer than a connection may be silent at first.
+    let delays = traps.into_iter().map(async |mut trap| {
+        trap.sprung().await;
+        sleep(Duration::from_millis(2_300)).await;
+    });
+    tokio::select! {
+        bought = buy(&sale, "slow") => bought.unwrap(),
+        _ = join_all(delays) => panic!("every copy was given up"),
+    }
+}
+
+#[tokio::test]
 async fn a_campaign_that_is_stuck_holds_up_no_lock() {
     let node = Node::start().await;
     let proxy = Proxy::start(&node).await;
