@@ -1,0 +1,143 @@
+package boxoffice;
+
+import boxoffice.Transport.Effect;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+
+/**
+ * A value that is dear to fetch. Of all the callers in all processes that want it, one runs its
+ * loader, and the rest get the result.
+ *
+ * <pre>{@code
+ * Flight.Value token = boxoffice.flight("token").getOrLoad(() -> {
+ *   TokenReply reply = fetchToken();
+ *   return Loaded.of(reply.token(), reply.expiresIn());
+ * });
+ * }</pre>
+ *
+ * <p>Options belong to the caller, so give a key the same ones everywhere.
+ */
+public final class Flight {
+  private final Transport transport;
+  private final Route route;
+  private final Body options;
+
+  Flight(Transport transport, Route route, Body options) {
+    this.transport = transport;
+    this.route = route;
+    this.options = options;
+  }
+
+  /** This flight, with a dead leader holding up the others this long: 10 seconds by default. */
+  public Flight lease(Duration length) {
+    return with("lease_ms", length);
+  }
+
+  /** This flight, with each load given this long: 30 seconds by default. */
+  public Flight attemptTime(Duration limit) {
+    return with("attempt_ms", limit);
+  }
+
+  /** This flight, loading the next value in the background once this much life is left. */
+  public Flight refreshAhead(Duration life) {
+    return with("refresh_ahead_ms", life);
+  }
+
+  /** This flight, with at least this long from the start of one load to the start of the next. */
+  public Flight minGap(Duration gap) {
+    return with("min_gap_ms", gap);
+  }
+
+  /**
+   * Gives the value, and loads it if there is none and nobody else is loading it.
+   *
+   * <p>The loader runs on one of the client's threads, and goes on if its caller is interrupted. It
+   * may be called again after a failure. It is interrupted if it overruns or loses the lead.
+   *
+   * @throws LoadFailedException after three failed attempts, by any callers
+   */
+  public Value getOrLoad(Callable<Loaded> loader) throws InterruptedException {
+    return getOrLoad(Deadline.FOREVER, loader).orElseThrow(IllegalStateException::new);
+  }
+
+  /** Like {@link #getOrLoad(Callable)}, but this caller waits no longer than {@code limit}. */
+  public Optional<Value> getOrLoad(Duration limit, Callable<Loaded> loader)
+      throws InterruptedException {
+    Deadline deadline = Deadline.after(Deadline.patience(limit));
+    return new Claim(transport, route.thenNew("claims"), options, loader, deadline).await();
+  }
+
+  /** Gives the value if there is one. It neither loads nor waits. */
+  public Optional<Value> get() {
+    Reply reply = transport.get(route);
+    return reply.is("not_found") ? Optional.empty() : Optional.of(new Value(reply.done()));
+  }
+
+  /**
+   * Drops the value and voids a running load, for when the source has changed. It is never sent
+   * twice.
+   *
+   * @return whether there was a value or a load
+   */
+  public boolean invalidate() {
+    return invalidate(Body.EMPTY, Effect.EACH_TIME);
+  }
+
+  /**
+   * Drops the value only if it is of this generation, for when a service has rejected it. However
+   * many callers do so, they cause one load.
+   *
+   * @return whether this call dropped it
+   */
+  public boolean invalidate(long generation) {
+    return invalidate(Body.EMPTY.with("generation", generation), Effect.ONCE);
+  }
+
+  private boolean invalidate(Body which, Effect effect) {
+    Reply reply = transport.send("POST", route.then("invalidate"), which, effect);
+    return reply.done().flag("invalidated");
+  }
+
+  private Flight with(String option, Duration time) {
+    return new Flight(transport, route, options.with(option, time));
+  }
+
+  /** A flight's value. It is often a credential, so {@link #toString} leaves it out. */
+  public static final class Value {
+    private final Reply reply;
+
+    Value(Reply reply) {
+      this.reply = reply;
+    }
+
+    /** The value, read as UTF-8. What the Rust library's {@code get_or_load} stores is JSON. */
+    public String text() {
+      return reply.has("value") ? reply.text("value") : new String(bytes(), StandardCharsets.UTF_8);
+    }
+
+    /** The value as it is stored. */
+    public byte[] bytes() {
+      return reply.has("value")
+          ? reply.text("value").getBytes(StandardCharsets.UTF_8)
+          : Base64.getDecoder().decode(reply.text("value_base64"));
+    }
+
+    /** Names the load. A later load of the key has a higher generation. */
+    public long generation() {
+      return reply.number("generation");
+    }
+
+    /** How much of its life was left when it was read. */
+    public Duration expiresIn() {
+      return reply.millis("expires_in_ms");
+    }
+
+    @Override
+    public String toString() {
+      return "generation " + generation() + ", expires in " + expiresIn();
+    }
+  }
+}

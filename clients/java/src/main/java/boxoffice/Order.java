@@ -1,0 +1,63 @@
+package boxoffice;
+
+import java.time.Duration;
+
+/** A request for part of a campaign's budget. It is immutable: each option gives a new order. */
+public final class Order {
+  private final String id;
+  private final Body body;
+  private final boolean retry;
+
+  private Order(String id, Body body, boolean retry) {
+    this.id = id;
+    this.body = body;
+    this.retry = retry;
+  }
+
+  /**
+   * An order of one unit, to be spent at once.
+   *
+   * @param id your own id of the order, which is charged once however often it is sent
+   * @param amount money in minor units, such as fen or cents
+   */
+  public static Order of(String id, long amount) {
+    Body body = Body.EMPTY.with("order", Check.name("order id", id)).with("amount", amount);
+    return new Order(id, body, false);
+  }
+
+  /** Names the customer. A campaign with a limit on subjects requires it. */
+  public Order subject(String subject) {
+    return new Order(id, body.with("subject", Check.name("subject", subject)), retry);
+  }
+
+  /** Sets the number of tickets, or of whatever an order has several of. */
+  public Order units(long units) {
+    return new Order(id, body.with("units", units), retry);
+  }
+
+  /** Holds the grant for this long. It returns to the budget unless it is confirmed by then. */
+  public Order hold(Duration time) {
+    return new Order(id, body.with("hold_ms", time), retry);
+  }
+
+  /**
+   * Marks the order as sent again after an {@link OutcomeUnknownException}. If it is refused, its id
+   * is blocked, so that the first copy cannot arrive late and be charged.
+   */
+  public Order asRetry() {
+    return new Order(id, body, true);
+  }
+
+  /** The order's id. */
+  public String id() {
+    return id;
+  }
+
+  Body toCheck() {
+    return body;
+  }
+
+  Body toDeduct(boolean followsDoubt) {
+    return body.with("op", "deduct").with("retry", retry || followsDoubt);
+  }
+}

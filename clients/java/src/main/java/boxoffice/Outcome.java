@@ -1,0 +1,44 @@
+package boxoffice;
+
+/** A campaign's answer to an operation: it is accepted or refused. */
+public final class Outcome {
+  private final Reply reply;
+
+  Outcome(Reply reply) {
+    this.reply = reply.doneOrRefused();
+  }
+
+  /** Whether the operation is done, by this call or by an earlier one. */
+  public boolean isAccepted() {
+    return reply.isDone();
+  }
+
+  /**
+   * What was done.
+   *
+   * @throws IllegalStateException if it was refused
+   */
+  public Receipt receipt() {
+    if (!isAccepted()) {
+      throw new IllegalStateException("it was refused: " + refusal());
+    }
+    return new Receipt(reply);
+  }
+
+  /**
+   * Why nothing was done.
+   *
+   * @throws IllegalStateException if it was accepted
+   */
+  public Refusal refusal() {
+    if (isAccepted()) {
+      throw new IllegalStateException("it was accepted");
+    }
+    return new Refusal(reply);
+  }
+
+  @Override
+  public String toString() {
+    return isAccepted() ? "accepted: " + receipt() : "refused: " + refusal();
+  }
+}

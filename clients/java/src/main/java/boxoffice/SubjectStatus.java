@@ -1,0 +1,43 @@
+package boxoffice;
+
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** What one customer has had from a campaign. */
+public final class SubjectStatus {
+  private final Reply reply;
+
+  SubjectStatus(Reply reply) {
+    this.reply = reply;
+  }
+
+  /** What its held and spent orders take. */
+  public Usage used() {
+    return new Usage(reply.object("used"));
+  }
+
+  /** What those of them that were charged today take. */
+  public Usage today() {
+    return new Usage(reply.object("today"));
+  }
+
+  /** What the limits on a subject leave it. */
+  public Room available() {
+    return new Room(reply.object("available"));
+  }
+
+  /** What the daily limits on a subject leave it today. */
+  public Room availableToday() {
+    return new Room(reply.object("available_today"));
+  }
+
+  /** Its latest 100 orders, newest first. */
+  public List<OrderRecord> latestOrders() {
+    return reply.list("orders").stream().map(OrderRecord::new).collect(Collectors.toList());
+  }
+
+  @Override
+  public String toString() {
+    return "used " + used();
+  }
+}
