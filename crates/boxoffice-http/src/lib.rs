@@ -18,6 +18,7 @@ mod access;
 mod answer;
 mod app;
 mod budgets;
+mod console;
 mod endpoint;
 mod extract;
 mod limits;

@@ -24,7 +24,7 @@ use utoipa_axum::routes;
 use crate::answer::{JSON, to_json};
 use crate::app::App;
 use crate::endpoint::{self, Endpoint};
-use crate::openapi;
+use crate::{console, openapi};
 use crate::telemetry::Meter;
 use crate::tokens::Role::{self, Admin, Anyone, Read, Use};
 use crate::wire::Problem;
@@ -79,10 +79,13 @@ pub(crate) fn router(app: &App) -> Router {
     for (role, route) in table() {
         api = api.routes(documented(app, role, route));
     }
-    let (router, document) = api.split_for_parts();
+    let (mut router, document) = api.split_for_parts();
     let document = Bytes::from(to_json(&document));
     let document = get(async move || ([(CONTENT_TYPE, JSON)], document.clone()));
     let public = |name: &str, route| guarded(app, name.into(), Anyone, true, route);
+    for (path, file) in console::routes() {
+        router = router.route(path, public("console", file));
+    }
     router
         .route("/openapi.json", public("openapi", document))
         .fallback(async || {
