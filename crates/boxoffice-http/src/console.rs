@@ -16,7 +16,11 @@ const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 macro_rules! asset {
     ($name:literal, $kind:expr) => {
-        (concat!("/console/", $name), $kind, include_str!(concat!("../console/", $name)))
+        (
+            concat!("/console/", $name),
+            $kind,
+            include_str!(concat!("../console/", $name)),
+        )
     };
 }
 

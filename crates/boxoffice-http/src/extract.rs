@@ -17,7 +17,8 @@ use tokio::time::timeout;
 
 use crate::app::App;
 use crate::limits;
-use crate::wire::{self, Problem};
+use crate::wire::Problem;
+use crate::wire::strict::Object;
 
 /// URL libraries remove the segments `.` and `..`, however they are encoded. So a segment may start
 /// with this byte, which is dropped. No UTF-8 has it, so it is never a part of an id.
@@ -105,10 +106,6 @@ async fn read(mut body: Body, limit: usize, buffers: &Semaphore) -> Result<Bytes
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
-    #[derive(Deserialize)]
-    #[serde(bound = "T: DeserializeOwned")]
-    struct Object<T>(#[serde(deserialize_with = "wire::object")] T);
-
     let error = match serde_json::from_slice::<Object<T>>(bytes) {
         Ok(object) => return Ok(object.0),
         Err(error) => error,

@@ -6,5 +6,6 @@ mod frame;
 mod lock;
 mod run;
 mod running;
+mod serve;
 mod terminal;
 mod throttles;

@@ -24,10 +24,10 @@ use utoipa_axum::routes;
 use crate::answer::{JSON, to_json};
 use crate::app::App;
 use crate::endpoint::{self, Endpoint};
-use crate::{console, openapi};
 use crate::telemetry::Meter;
 use crate::tokens::Role::{self, Admin, Anyone, Read, Use};
 use crate::wire::Problem;
+use crate::{console, openapi};
 
 fn table() -> Vec<(Role, UtoipaMethodRouter<App>)> {
     vec![

@@ -13,6 +13,8 @@ use utoipa::openapi::schema::{AdditionalProperties, SchemaType};
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
+use super::strict::{Members, present};
+
 /// Limits, written by scope and then measure: `{"total":{"amount":1000000}}`. `null` is no limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Limits(Vec<(Limit, Option<u64>)>);
@@ -51,12 +53,12 @@ impl Serialize for Limits {
 
 impl<'de> Deserialize<'de> for Limits {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let scopes = BTreeMap::<String, BTreeMap<String, Option<u64>>>::deserialize(from)?;
+        let scopes = Members::<Members<Option<u64>>>::deserialize(from)?.0;
         let parse = |scope: &str, measure: &str| {
             (format!("{scope}.{measure}").parse()).map_err(de::Error::custom)
         };
         let mut limits = Vec::new();
-        for (scope, measures) in scopes {
+        for (scope, Members(measures)) in scopes {
             // Every scope has an amount, so this checks the name of one that is empty.
             parse(
                 &scope,
@@ -233,11 +235,6 @@ impl EditRequest {
         definition.starts_at = self.starts_at.unwrap_or(definition.starts_at);
         definition.ends_at = self.ends_at.unwrap_or(definition.ends_at);
     }
-}
-
-/// Tells a member that is `null` from one that is absent.
-fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(from).map(Some)
 }
 
 /// A change of the `total` limits, up or down.

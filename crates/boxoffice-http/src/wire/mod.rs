@@ -10,15 +10,10 @@ mod journal;
 mod lock;
 mod order;
 mod problem;
+pub(crate) mod strict;
 mod throttle;
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::time::Duration;
-
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
 
 pub use self::campaign::{Applied, Campaign, Campaigns, Room, Subject, Usage};
 pub use self::definition::{
@@ -56,25 +51,4 @@ fn millis_up(time: Duration) -> u64 {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// Reads a `T` from a JSON object only. serde alone would also take an array of its fields.
-pub(crate) fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    from: D,
-) -> Result<T, D::Error> {
-    struct Fields<T>(PhantomData<T>);
-
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Fields<T> {
-        type Value = T;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("an object")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
-            T::deserialize(MapAccessDeserializer::new(map))
-        }
-    }
-
-    from.deserialize_map(Fields(PhantomData))
 }

@@ -226,6 +226,7 @@ impl From<Operation> for library::Operation {
 #[serde(deny_unknown_fields)]
 pub struct BatchRequest {
     /// The operations.
+    #[serde(deserialize_with = "super::strict::objects")]
     #[schema(max_items = 10_000)]
     pub operations: Vec<Operation>,
 }

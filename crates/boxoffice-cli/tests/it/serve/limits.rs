@@ -1,0 +1,227 @@
+//! Bad and oversized input is refused at once, and changes nothing.
+
+use serde_json::json;
+use testbed::eventually;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+
+use super::node::Http;
+use super::{CREATE, start};
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+#[tokio::test]
+async fn a_malformed_request_is_told_what_is_wrong() {
+    let (_redis, serve) = start(&[]).await;
+    serve.http.send(CREATE).await.is(201);
+    let order = "PUT /v1/campaigns/c/orders/a";
+    let long = "x".repeat(257);
+    for (line, cause) in [
+        (
+            format!(r#"{order} {{"subject":"s","amount":1.5}}"#),
+            "amount",
+        ),
+        (
+            format!(r#"{order} {{"subject":"s","amount":"1"}}"#),
+            "amount",
+        ),
+        (
+            format!(r#"{order} {{"subject":"s","amount":-1}}"#),
+            "amount",
+        ),
+        (
+            format!(r#"{order} {{"subject":"s","amount":1,"amount":2}}"#),
+            "duplicate",
+        ),
+        (
+            format!(r#"{order} {{"subject":"s","amount":1,"hold":5}}"#),
+            "unknown field `hold`",
+        ),
+        (
+            format!(r#"{order} {{"subject":"s","amount":100000000000001}}"#),
+            "the most is",
+        ),
+        (
+            format!(r#"{order} {{"subject":"{long}","amount":1}}"#),
+            "257 bytes",
+        ),
+        (
+            format!(r#"{order} {{"subject":"s","amount":1}} x"#),
+            "trailing",
+        ),
+        (format!(r#"{order} ["s",1,1,null,false]"#), "an object"),
+        (
+            format!(r#"{order}?dry=1 {{"subject":"s","amount":1}}"#),
+            "no query",
+        ),
+        (
+            format!(r#"{order}%FF {{"subject":"s","amount":1}}"#),
+            "UTF-8",
+        ),
+        (
+            format!(r#"{order}{long} {{"subject":"s","amount":1}}"#),
+            "258 bytes",
+        ),
+        (order.into(), "missing field `amount`"),
+        (
+            r#"POST /v1/campaigns/c/orders/a/cancel {"amount":5}"#.into(),
+            "unknown field",
+        ),
+        (
+            r#"POST /v1/campaigns/c/batch {"operations":[["cancel","a"]]}"#.into(),
+            "an object",
+        ),
+        (
+            r#"PUT /v1/campaigns/d {"limits":{"totals":{}}}"#.into(),
+            "is not a limit",
+        ),
+        (
+            r#"PUT /v1/campaigns/d {"limits":{"total":{"amount":1,"amount":9}}}"#.into(),
+            "twice",
+        ),
+        (
+            r#"PUT /v1/campaigns/d {"limits":{},"day_offset":"8"}"#.into(),
+            "+08:00",
+        ),
+        (
+            r#"PATCH /v1/campaigns/c {"currency":"USD"}"#.into(),
+            "unknown field",
+        ),
+        (
+            "GET /v1/campaigns/c/journal?limit=10001".into(),
+            "1 to 10000",
+        ),
+        (
+            "GET /v1/campaigns/c/journal?since=1".into(),
+            "unknown field",
+        ),
+        (
+            r#"PUT /v1/locks/l/leases/a {"lease_ms":99}"#.into(),
+            "100 ms to 24 hours",
+        ),
+        (
+            r#"POST /v1/locks/l/leases/a/renew {"fence":12}"#.into(),
+            "fence",
+        ),
+    ] {
+        serve
+            .http
+            .send(&line)
+            .await
+            .fails(400, "invalid")
+            .mentions(cause);
+    }
+    serve
+        .http
+        .send("GET /v1/campaigns/c/journal?after=1")
+        .await
+        .has("/entries", json!([]));
+    serve
+        .http
+        .send("GET /v1/campaigns/c/orders/a/b")
+        .await
+        .fails(404, "no_route");
+    let wrong = serve.http.send("GET /v1/campaigns/c/pause").await;
+    assert_eq!(wrong.fails(405, "wrong_method").headers["allow"], "POST");
+}
+
+#[tokio::test]
+async fn bodies_heads_and_batches_are_taken_up_to_their_limits() {
+    let (_redis, serve) = start(&[]).await;
+    let http = &serve.http;
+    http.send(CREATE).await.is(201);
+    let padded = |bytes: usize| format!("POST /v1/counters/n/add {{}}{}", " ".repeat(bytes - 2));
+    http.send(&padded(64 * KIB)).await.is(200);
+    http.send(&padded(64 * KIB + 1))
+        .await
+        .fails(413, "too_large");
+
+    for (route, limit) in [
+        ("campaigns/c/batch", 8 * MIB),
+        ("flights/f/claims/a/publish", 32 * MIB),
+    ] {
+        let unsent = format!(
+            "POST /v1/{route} HTTP/1.1\r\ncontent-length: {}\r\n\r\n",
+            limit + 1
+        );
+        assert!(http.raw(&unsent).await.starts_with("HTTP/1.1 413"));
+    }
+    // A client that reads only once it has sent everything still gets its answer.
+    let head = "POST /v1/counters/n/add HTTP/1.1\r\ntransfer-encoding: chunked";
+    let chunked = format!(
+        "{head}\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n",
+        8 * MIB,
+        " ".repeat(8 * MIB)
+    );
+    assert!(http.raw(&chunked).await.starts_with("HTTP/1.1 413"));
+    let long_head = format!(
+        "GET /healthz HTTP/1.1\r\nx: {}\r\n\r\n",
+        "x".repeat(256 * KIB)
+    );
+    assert!(http.raw(&long_head).await.starts_with("HTTP/1.1 431"));
+
+    let batch = |count| {
+        let operations = vec![json!({ "op": "show", "order": "none" }); count];
+        format!(
+            "POST /v1/campaigns/c/batch {}",
+            json!({ "operations": operations })
+        )
+    };
+    http.send(&batch(10_000))
+        .await
+        .has("/results/9999/status", 404);
+    http.send(&batch(10_001)).await.fails(413, "too_large");
+}
+
+#[tokio::test]
+async fn large_bodies_share_a_bounded_memory() {
+    let (_redis, serve) = start(&[]).await;
+    let http = &serve.http;
+    let head = format!(
+        "POST /v1/flights/f/claims/a/publish HTTP/1.1\r\ncontent-length: {}\r\n\r\n",
+        32 * MIB
+    );
+    let all_but_a_byte = [head.into_bytes(), vec![b' '; 32 * MIB - 1]].concat();
+    let mut stalled = Vec::new();
+    for _ in 0..8 {
+        let mut stream = TcpStream::connect(&http.address).await.unwrap();
+        stream.write_all(&all_but_a_byte).await.unwrap();
+        stalled.push(stream);
+    }
+    let large = format!("POST /v1/campaigns/c/batch x{}", " ".repeat(MIB));
+    // Whichever body asks for memory last is refused, and that may be one of the stalled.
+    let is_refused = |stream: &TcpStream| stream.try_read(&mut [0]).is_ok();
+    eventually(async || {
+        let reply = http.try_send(&large).await;
+        reply.is_some_and(|reply| reply.json["code"] == "overloaded")
+            || stalled.iter().any(is_refused)
+    })
+    .await;
+    http.send("POST /v1/counters/n/add {}").await.is(200);
+    drop(stalled);
+    eventually(async || {
+        http.try_send(&large)
+            .await
+            .is_some_and(|reply| reply.status == 400)
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_connection_past_the_limit_is_refused_until_another_closes() {
+    let (_redis, serve) = start(&["--max-connections", "2"]).await;
+    let [first, second, third] = [(); 3].map(|()| Http::to(&serve.http.address));
+    first.send("GET /healthz").await.is(200);
+    second.send("GET /healthz").await.is(200);
+    let refusal = third.raw("GET /healthz HTTP/1.1\r\n\r\n").await;
+    assert!(refusal.starts_with("HTTP/1.1 503") && refusal.contains(r#""code":"overloaded""#));
+    drop(first);
+    let is_served = async || {
+        third
+            .try_send("GET /healthz")
+            .await
+            .is_some_and(|it| it.status == 200)
+    };
+    eventually(is_served).await;
+}

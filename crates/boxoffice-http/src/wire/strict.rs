@@ -1,0 +1,78 @@
+//! Readers for the places where serde alone would guess.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// A `T` that is written as an object. serde would also take an array of its fields.
+pub(crate) struct Object<T>(pub(crate) T);
+
+/// An object's members. serde would let the second of one name replace the first.
+pub(super) struct Members<T>(pub(super) BTreeMap<String, T>);
+
+trait FromObject<'de>: Sized {
+    fn read<A: MapAccess<'de>>(object: A) -> Result<Self, A::Error>;
+}
+
+impl<'de, T: Deserialize<'de>> FromObject<'de> for Object<T> {
+    fn read<A: MapAccess<'de>>(object: A) -> Result<Self, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(object)).map(Self)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> FromObject<'de> for Members<T> {
+    fn read<A: MapAccess<'de>>(mut object: A) -> Result<Self, A::Error> {
+        let mut members = BTreeMap::new();
+        while let Some((name, value)) = object.next_entry::<String, T>()? {
+            if members.contains_key(&name) {
+                return Err(A::Error::custom(format!("{name:?} is given twice")));
+            }
+            members.insert(name, value);
+        }
+        Ok(Self(members))
+    }
+}
+
+struct Reader<T>(PhantomData<T>);
+
+impl<'de, T: FromObject<'de>> Visitor<'de> for Reader<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<T, A::Error> {
+        T::read(object)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Reader(PhantomData))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Members<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Reader(PhantomData))
+    }
+}
+
+pub(super) fn objects<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
+    let objects = Vec::<Object<T>>::deserialize(from)?;
+    Ok(objects.into_iter().map(|object| object.0).collect())
+}
+
+/// Tells a member that is `null` from one that is absent.
+pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
+}
