@@ -66,6 +66,11 @@ impl Combine for Reader {
         let (mut distinct, mut indexes) = (Vec::new(), HashMap::new());
         let mut seats = Vec::with_capacity(reads.len());
         for read in &reads {
+            // Most batches are for one hot key, which is not worth hashing again and again.
+            if distinct.first() == Some(&read) {
+                seats.push(0);
+                continue;
+            }
             seats.push(*indexes.entry(read).or_insert_with(|| {
                 distinct.push(read);
                 distinct.len() - 1

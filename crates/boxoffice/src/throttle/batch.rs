@@ -7,7 +7,7 @@ use bytes::{Buf, BufMut};
 use foldhash::{HashMap, HashMapExt};
 use tokio::time::Instant;
 
-use super::request::{Action, Answer, Request, Rule, Terms};
+use super::request::{Action, Answer, Request, Terms};
 use crate::batch::{Batcher, Combine};
 use crate::store::{Call, Script, Slot, Store};
 use crate::{Error, Result};
@@ -47,7 +47,7 @@ impl Throttles {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Lane {
     pub slot: Slot,
-    pub rule: Rule,
+    pub is_rate: bool,
     pub read_only: bool,
 }
 
@@ -71,10 +71,7 @@ impl Combine for Sender {
         requests: Vec<Request>,
         deadline: Instant,
     ) -> Result<Vec<Result<Answer>>> {
-        let script = match lane.rule {
-            Rule::Counter => &COUNTER,
-            Rule::Rate => self.rate,
-        };
+        let script = if lane.is_rate { self.rate } else { &COUNTER };
         let mut call = Call::new(script, lane.slot);
         if lane.read_only {
             call.read_only();
@@ -164,6 +161,10 @@ impl<'a> Plan<'a> {
     }
 
     fn key(&mut self, key: &'a str) -> usize {
+        // Most batches are for one hot name, which is not worth hashing again and again.
+        if self.keys.first().is_some_and(|(first, _)| *first == key) {
+            return 0;
+        }
         *self.key_indexes.entry(key).or_insert_with(|| {
             self.keys.push((key, None));
             self.keys.len() - 1
@@ -190,14 +191,9 @@ impl<'a> Plan<'a> {
                 packed.put_u16_le(field);
             }
         }
-        call.arg(&packed);
+        call.arg(packed);
         for terms in &self.terms {
-            packed.clear();
-            let common = [terms.action as u64, terms.asked, terms.memory];
-            for number in common.into_iter().chain(terms.numbers) {
-                packed.put_f64_le(number as f64);
-            }
-            call.arg(&packed);
+            call.arg(terms.pack());
         }
     }
 }

@@ -69,7 +69,7 @@ impl Client {
     /// The counter with this name. A bad name or setting is reported by the first call.
     pub fn counter(&self, name: &str) -> Counter {
         Counter {
-            target: Target::new(self, Rule::Counter, "counter", name),
+            target: Target::new(self, "counter", name),
             cap: Counter::MAX,
             period: None,
         }
@@ -117,7 +117,7 @@ impl Counter {
     /// The total now.
     pub async fn read(&self) -> Result<Count> {
         let look = terms(Action::Look, 1, Self::MAX, 0);
-        let answer = self.target.ask(None, look).await?;
+        let answer = self.target.ask(None, look)?.await?;
         Ok(Count {
             value: answer.found[0],
             resets_in: window_left(&answer),
@@ -127,7 +127,7 @@ impl Counter {
     /// Returns the total to zero and closes its window. Ids stay remembered.
     pub async fn reset(&self) -> Result<()> {
         let reset = terms(Action::Reset, 0, 0, 0);
-        self.target.ask(None, reset).await.map(drop)
+        self.target.ask(None, reset)?.await.map(drop)
     }
 
     async fn ask(&self, id: Option<&str>, by: u64) -> Result<Addition> {
@@ -141,7 +141,7 @@ impl Counter {
             memory: self.target.memory()?,
             ..terms(Action::Take, by, self.cap, period)
         };
-        let answer = self.target.ask(id, add).await?;
+        let answer = self.target.ask(id, add)?.await?;
         let (value, resets_in) = (answer.found[0] + answer.ahead * by, window_left(&answer));
         Ok(if answer.granted {
             Addition::Added {
@@ -155,13 +155,12 @@ impl Counter {
     }
 }
 
-/// The terms of `counter.lua`.
 pub(super) fn terms(action: Action, by: u64, cap: u64, period: u64) -> Terms {
     Terms {
         action,
         asked: by,
         memory: 0,
-        numbers: [cap, period, 0, 0, 0, 0, 0],
+        rule: Rule::Counter { cap, period },
     }
 }
 

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::counter::{terms, window_left};
-use super::request::{Action, Rule, Target, period_micros};
+use super::request::{Action, Target, period_micros};
 use crate::{Client, Result};
 
 /// Admits the first caller, and nobody else until its period is over.
@@ -50,7 +50,7 @@ impl Client {
     /// The gate with this name. A bad name or setting is reported by the first call.
     pub fn gate(&self, name: &str, period: Duration) -> Gate {
         Gate {
-            target: Target::new(self, Rule::Counter, "gate", name),
+            target: Target::new(self, "gate", name),
             period,
         }
     }
@@ -69,7 +69,7 @@ impl Gate {
 
     async fn ask(&self, id: Option<&str>) -> Result<Entry> {
         let one_per_period = terms(Action::Take, 1, 1, period_micros(self.period)?);
-        let answer = self.target.ask(id, one_per_period).await?;
+        let answer = self.target.ask(id, one_per_period)?.await?;
         let left = window_left(&answer).unwrap_or_default();
         Ok(if answer.granted {
             Entry::Admitted {

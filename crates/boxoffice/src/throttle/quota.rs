@@ -53,7 +53,7 @@ impl Quota {
 
 /// A valid quota. It measures in ticks of 1/`rate` microsecond, so that a permit is exactly `per`
 /// ticks.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Scale {
     pub rate: u64,
     pub per: u64,
@@ -76,10 +76,10 @@ impl Scale {
         Duration::from_micros(micros.try_into().unwrap_or(u64::MAX))
     }
 
-    /// Whole microseconds and the ticks left over, which is how Lua holds a span.
-    pub(super) fn split(self, ticks: u128) -> (u64, u64) {
-        let rate = u128::from(self.rate);
-        ((ticks / rate) as u64, (ticks % rate) as u64)
+    /// The time that `permits` take, as Lua holds it: whole microseconds and the ticks left over.
+    pub(super) fn span(self, permits: u64) -> [u64; 2] {
+        let (ticks, rate) = (self.ticks(permits), u128::from(self.rate));
+        [(ticks / rate) as u64, (ticks % rate) as u64]
     }
 
     pub(super) fn join(self, micros: u64, ticks: u64) -> u128 {

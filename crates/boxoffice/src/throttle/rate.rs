@@ -60,7 +60,7 @@ impl Client {
     /// The rate with this name. A bad name or setting is reported by the first call.
     pub fn rate(&self, name: &str, quota: Quota) -> Rate {
         Rate {
-            target: Target::new(self, Rule::Rate, "rate", name),
+            target: Target::new(self, "rate", name),
             scale: quota.scale(),
         }
     }
@@ -124,17 +124,15 @@ impl Rate {
         if cost > scale.burst {
             return Ok((Decision::NeverFits, Duration::ZERO));
         }
-        let (price, capacity) = (scale.ticks(cost), scale.ticks(scale.burst));
-        let (span, part) = scale.split(price);
-        let (room, room_part) = scale.split(capacity - price);
         let terms = Terms {
             action,
             asked: cost,
             memory: self.target.memory()?,
-            numbers: [scale.rate, scale.per, span, part, room, room_part, patience],
+            rule: Rule::Rate { scale, patience },
         };
-        let answer = self.target.ask(id, terms).await?;
+        let answer = self.target.ask(id, terms)?.await?;
 
+        let (price, capacity) = (scale.ticks(cost), scale.ticks(scale.burst));
         let [paid_at, part] = answer.found;
         let owed = (scale.join(paid_at, part) + u128::from(answer.ahead) * price)
             .saturating_sub(scale.join(answer.now, 0));

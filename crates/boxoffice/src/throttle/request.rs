@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::batch::{Lane, Throttles};
+use super::quota::Scale;
 use crate::batch::Priority;
 use crate::store::Place;
 use crate::{Client, Error, Result, name};
@@ -14,10 +15,18 @@ const MAX_SPAN: Duration = Duration::from_secs(3660 * 24 * 3600);
 const MIN_PERIOD: Duration = Duration::from_millis(1);
 const DEFAULT_ID_MEMORY: Duration = Duration::from_secs(10 * 60);
 
+/// Which script decides, and by what limits. Times are in microseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Rule {
-    Counter,
-    Rate,
+    /// A `period` of zero is none.
+    Counter {
+        cap: u64,
+        period: u64,
+    },
+    Rate {
+        scale: Scale,
+        patience: u64,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,8 +43,25 @@ pub(super) struct Terms {
     pub asked: u64,
     /// How long an id is remembered, in microseconds. Zero means as long as the state lasts.
     pub memory: u64,
-    /// The rule's own terms, as its Lua file lists them.
-    pub numbers: [u64; 7],
+    pub rule: Rule,
+}
+
+impl Terms {
+    /// Packs `TERMS` of `batch.lua`, and then the terms that the rule's file lists.
+    pub(super) fn pack(&self) -> Vec<u8> {
+        let mut numbers = vec![self.action as u64, self.asked, self.memory];
+        match self.rule {
+            Rule::Counter { cap, period } => numbers.extend([cap, period]),
+            Rule::Rate { scale, patience } => {
+                numbers.extend([scale.rate, scale.per]);
+                numbers.extend(scale.span(self.asked));
+                numbers.extend(scale.span(scale.burst - self.asked));
+                numbers.push(patience);
+            }
+        }
+        let doubles = numbers.into_iter().map(|number| number as f64);
+        doubles.flat_map(f64::to_le_bytes).collect()
+    }
 }
 
 #[derive(Debug)]
@@ -62,13 +88,12 @@ pub(super) struct Answer {
 #[derive(Clone)]
 pub(super) struct Target {
     throttles: Arc<Throttles>,
-    rule: Rule,
     keys: Result<(Place, Arc<str>)>,
     pub id_memory: Duration,
 }
 
 impl Target {
-    pub(super) fn new(client: &Client, rule: Rule, kind: &str, name: &str) -> Self {
+    pub(super) fn new(client: &Client, kind: &str, name: &str) -> Self {
         let throttles = Arc::clone(&client.0.throttles);
         let keys = name::check("name", name).map(|()| {
             let place = throttles.store.place(kind, name);
@@ -77,7 +102,6 @@ impl Target {
         });
         Self {
             throttles,
-            rule,
             keys,
             id_memory: DEFAULT_ID_MEMORY,
         }
@@ -89,7 +113,12 @@ impl Target {
         micros("the time to remember ids", memory)
     }
 
-    pub(super) async fn ask(&self, id: Option<&str>, terms: Terms) -> Result<Answer> {
+    /// Queues the request. It is no `async fn`, so that a waiting caller's future stays small.
+    pub(super) fn ask(
+        &self,
+        id: Option<&str>,
+        terms: Terms,
+    ) -> Result<impl Future<Output = Result<Answer>> + use<>> {
         let (place, state) = self.keys.as_ref().map_err(Error::clone)?;
         let receipt = |id| name::check("id", id).map(|()| place.key(&format!("id:{id}")).into());
         let request = Request {
@@ -99,11 +128,11 @@ impl Target {
         };
         let lane = Lane {
             slot: place.slot(),
-            rule: self.rule,
+            is_rate: matches!(terms.rule, Rule::Rate { .. }),
             read_only: terms.action == Action::Look,
         };
         let batcher = &self.throttles.batcher;
-        batcher.call(lane, request, Priority::Normal).await
+        Ok(batcher.call(lane, request, Priority::Normal))
     }
 }
 
