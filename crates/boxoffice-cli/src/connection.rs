@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use boxoffice::{Client, ClientBuilder, Error, Replicas};
+use redis::{ClientTlsConfig, TlsCertificates};
 use tokio::sync::OnceCell;
 
 use crate::parse;
@@ -86,22 +87,42 @@ impl Connection {
 
     /// A client of `url` with every other option applied.
     pub(crate) fn builder(&self, url: &str) -> Result<ClientBuilder> {
-        let read = |path: &PathBuf| {
-            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-        };
         let mut builder = Client::builder(url)
             .namespace(&self.namespace)
             .replicas(self.replicas)
             .allow_volatile(self.allow_volatile)
             .timeout(self.timeout);
-        if let Some(authority) = &self.tls_ca {
-            builder = builder.tls_ca(read(authority)?);
+        let Some(certificates) = self.certificates()? else {
+            return Ok(builder);
+        };
+        if let Some(authority) = certificates.root_cert {
+            builder = builder.tls_ca(authority);
         }
-        Ok(match (&self.tls_cert, &self.tls_key) {
-            (Some(certificate), Some(key)) => builder.tls_identity(read(certificate)?, read(key)?),
-            (None, None) => builder,
+        if let Some(identity) = certificates.client_tls {
+            builder = builder.tls_identity(identity.client_cert, identity.client_key);
+        }
+        Ok(builder)
+    }
+
+    /// The contents of the TLS files, if any is named.
+    pub(crate) fn certificates(&self) -> Result<Option<TlsCertificates>> {
+        let read = |path: &PathBuf| {
+            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+        };
+        let root_cert = self.tls_ca.as_ref().map(read).transpose()?;
+        let client_tls = match (&self.tls_cert, &self.tls_key) {
+            (Some(certificate), Some(key)) => Some(ClientTlsConfig {
+                client_cert: read(certificate)?,
+                client_key: read(key)?,
+            }),
+            (None, None) => None,
             _ => bail!("--tls-cert and --tls-key go together"),
-        })
+        };
+        let is_named = root_cert.is_some() || client_tls.is_some();
+        Ok(is_named.then_some(TlsCertificates {
+            client_tls,
+            root_cert,
+        }))
     }
 
     /// Sends what the client still has queued.

@@ -3,15 +3,19 @@
 //! Each group of commands is a module with a clap type, whose `run` takes the [`Context`] and gives
 //! an [`Exit`]. A refusal is an `Exit`; only a failure is an error.
 
+mod campaign;
 mod connection;
 mod doctor;
 mod exit;
+mod finance;
 mod flight;
 mod job;
 mod lock;
+mod order;
 mod output;
 mod parse;
 mod serve;
+mod sheet;
 mod throttle;
 
 use std::process::ExitCode;
@@ -46,6 +50,12 @@ struct Context {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Create, run and audit a budget
+    #[command(subcommand)]
+    Campaign(campaign::Command),
+    /// Take from a campaign's budget, and give back
+    #[command(subcommand)]
+    Order(order::Command),
     /// Check that Redis is set up safely, and say what to do if not
     Doctor(doctor::Doctor),
     /// Run a command under a fair lock, and see or break locks
@@ -72,6 +82,8 @@ enum Command {
 impl Command {
     async fn run(self, context: &Context) -> Result<Exit> {
         match self {
+            Self::Campaign(command) => command.run(context).await,
+            Self::Order(command) => command.run(context).await,
             Self::Doctor(doctor) => doctor.run(context).await,
             Self::Lock(command) => command.run(context).await,
             Self::Flight(command) => command.run(context).await,

@@ -1,9 +1,11 @@
 //! Values on the command line.
 
+use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::SpanRelativeTo;
+use boxoffice::campaign::{Limit, Measure};
 use jiff::fmt::friendly::SpanParser;
+use jiff::{SpanRelativeTo, Timestamp};
 
 /// Reads `500ms`, `10s`, `17m`, `1h30m` or `2d`. A day has 24 hours.
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
@@ -13,6 +15,35 @@ pub(crate) fn duration(text: &str) -> Result<Duration, String> {
         signed.try_into().ok()
     };
     read().ok_or_else(|| "a duration looks like 500ms, 10s, 17m, 2h or 1d".into())
+}
+
+/// Reads money, which the command line takes in minor units only.
+pub(crate) fn amount<T: FromStr>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| {
+        if text.parse::<i128>().is_err() {
+            "an amount is a whole number of minor units: for ¥15.00, write 1500".into()
+        } else if text.starts_with('-') {
+            "it cannot be negative".into()
+        } else {
+            "it is too large".into()
+        }
+    })
+}
+
+/// Reads `total.amount=1000000`.
+pub(crate) fn limit(text: &str) -> Result<(Limit, u64), String> {
+    let (name, value) = (text.split_once('=')).ok_or("a limit looks like total.amount=1000000")?;
+    let limit = Limit::from_str(name).map_err(|error| error.to_string())?;
+    let value = match limit.measure() {
+        Measure::Amount => amount(value)?,
+        _ => value.parse().map_err(|_| "a limit is a whole number")?,
+    };
+    Ok((limit, value))
+}
+
+/// Reads a time, which must have its offset.
+pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
+    (text.parse()).map_err(|_| "a time has its offset, as in 2030-05-01T20:00+08:00")
 }
 
 #[cfg(test)]

@@ -4,11 +4,15 @@
 
 pub(crate) mod human;
 mod json;
+pub(crate) mod money;
+pub(crate) mod progress;
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use anyhow::Result;
+use boxoffice::Error;
+use boxoffice_http::wire::Problem;
 use serde::Serialize;
 
 pub(crate) use self::json::write_line as write_json_line;
@@ -52,8 +56,23 @@ impl Output {
             return Exit::DONE;
         }
         remark(format_args!("error: {error:#}"));
+        if self.json && !error.is::<Unwritable>() {
+            // The error has been reported, and its status matters more than a failure to print it.
+            let _ = self.show(&problem(error), "");
+        }
         Exit::of(error)
     }
+}
+
+fn problem(error: &anyhow::Error) -> Problem {
+    let detail = format!("{error:#}");
+    let mut problem = Problem::from(match error.downcast_ref::<Error>() {
+        Some(error) => error.clone(),
+        None if Exit::of(error) == Exit::BAD_INPUT => Error::Invalid(String::new()),
+        None => Error::NotApplied(String::new()),
+    });
+    problem.detail = detail;
+    problem
 }
 
 /// Prints to standard error. Any text is safe here.

@@ -1,0 +1,108 @@
+//! `boxoffice campaign`.
+
+mod admin;
+mod journal;
+mod sale;
+mod style;
+mod view;
+
+use anyhow::Result;
+use boxoffice::Campaign;
+use boxoffice_http::wire;
+
+pub(crate) use self::sale::{Sale, Signature};
+pub(crate) use self::style::{MEASURES, Style};
+use crate::exit::Exit;
+use crate::{Context, finance};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Create a campaign
+    Create(admin::Create),
+    /// List every campaign
+    List,
+    /// Show a campaign's state, limits and balances
+    Show {
+        /// The campaign's name
+        name: String,
+    },
+    /// Show what one customer has had, and has left
+    Subject {
+        /// The campaign's name
+        name: String,
+        /// The customer
+        subject: String,
+        /// List the subject's orders from this one back
+        #[arg(long, value_name = "ORDER")]
+        from: Option<String>,
+    },
+    /// Stop new orders in every process
+    Pause(admin::Act),
+    /// End a pause or a suspension
+    Resume(admin::Act),
+    /// Raise or lower the total limits, once for an id
+    TopUp(admin::TopUp),
+    /// Change limits and times
+    Edit(admin::Edit),
+    /// End a campaign for good
+    Close(admin::Act),
+    /// Delete a closed campaign, with its orders and journal
+    Purge(admin::Purge),
+    /// Read the journal from a cursor, or follow it
+    Journal(journal::Read),
+    #[command(flatten)]
+    Finance(finance::Command),
+}
+
+impl Command {
+    pub(crate) async fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Create(create) => create.run(context).await,
+            Self::List => list(context).await,
+            Self::Show { name } => show(context, &name).await,
+            Self::Subject {
+                name,
+                subject,
+                from,
+            } => show_subject(context, &name, &subject, from.as_deref()).await,
+            Self::Pause(act) => act.run(context, "paused", Campaign::pause).await,
+            Self::Resume(act) => act.run(context, "resumed", Campaign::resume).await,
+            Self::TopUp(top_up) => top_up.run(context).await,
+            Self::Edit(edit) => edit.run(context).await,
+            Self::Close(act) => act.run(context, "closed", Campaign::close).await,
+            Self::Purge(purge) => purge.run(context).await,
+            Self::Journal(read) => read.run(context).await,
+            Self::Finance(command) => command.run(context).await,
+        }
+    }
+}
+
+async fn list(context: &Context) -> Result<Exit> {
+    let statuses = context.connection.client().await?.campaigns().await?;
+    let words = view::campaigns(&statuses);
+    (context.output).show(&wire::Campaigns::from(statuses), words)?;
+    Ok(Exit::DONE)
+}
+
+async fn show(context: &Context, name: &str) -> Result<Exit> {
+    let status = Sale::open(context, name).await?.status;
+    let words = view::campaign(&status);
+    context.output.show(&wire::Campaign::from(status), words)?;
+    Ok(Exit::DONE)
+}
+
+async fn show_subject(
+    context: &Context,
+    name: &str,
+    subject: &str,
+    from: Option<&str>,
+) -> Result<Exit> {
+    let sale = Sale::open(context, name).await?;
+    let status = match from {
+        Some(order) => sale.campaign.subject_from(subject, order).await?,
+        None => sale.campaign.subject(subject).await?,
+    };
+    let words = view::subject(&status, &sale.style);
+    sale.output.show(&wire::Subject::from(status), words)?;
+    Ok(Exit::DONE)
+}

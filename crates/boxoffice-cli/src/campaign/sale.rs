@@ -1,0 +1,84 @@
+//! The campaign that a command is about, and how its answers are printed.
+
+use std::env;
+use std::fmt::Display;
+
+use anyhow::Result;
+use boxoffice::campaign::{Cursor, Entry, Note, Status};
+use boxoffice::{Campaign, Error, Refusal};
+use boxoffice_http::wire::Problem;
+
+use super::Style;
+use crate::Context;
+use crate::exit::Exit;
+use crate::output::Output;
+use crate::output::progress::Progress;
+
+pub(crate) struct Sale {
+    pub(crate) campaign: Campaign,
+    /// As it was when the command began.
+    pub(crate) status: Status,
+    pub(crate) style: Style,
+    pub(crate) output: Output,
+}
+
+impl Sale {
+    pub(crate) async fn open(context: &Context, name: &str) -> Result<Self> {
+        let campaign = context.connection.client().await?.campaign(name);
+        let status = campaign.status().await?;
+        Ok(Self {
+            style: Style::of(&status.definition),
+            output: context.output,
+            campaign,
+            status,
+        })
+    }
+
+    pub(crate) fn refused(&self, what: impl Display, why: Refusal) -> Result<Exit> {
+        let words = format!("{what}: {}", self.style.refusal(why));
+        self.output.show(&Problem::from(why), words)?;
+        Ok(Exit::REFUSED)
+    }
+
+    /// One of many operations has failed, so others may have been applied.
+    pub(crate) fn stopped_midway(cause: Error) -> Error {
+        Error::OutcomeUnknown(format!(
+            "only part may be done, and it is safe to run the command again ({cause})"
+        ))
+    }
+
+    /// Gives `take` every entry up to the moment of `status`, with a progress bar.
+    pub(crate) async fn read_journal(
+        &self,
+        progress: &Progress,
+        mut take: impl FnMut(Entry) -> Result<()>,
+    ) -> Result<()> {
+        let end = self.status.position;
+        let mut journal = self.campaign.journal(Cursor::START).until(end);
+        while let Some(entry) = journal.next().await? {
+            progress.reach(entry.seq);
+            take(entry)?;
+        }
+        Ok(())
+    }
+}
+
+/// Who acts and why, for the journal.
+#[derive(clap::Args)]
+pub(crate) struct Signature {
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) reason: Option<String>,
+    /// Who, for the journal [default: your login name]
+    #[arg(long, value_name = "NAME", env = "BOXOFFICE_ACTOR")]
+    actor: Option<String>,
+}
+
+impl Signature {
+    pub(crate) fn note(&self) -> Note {
+        let login = |variable| env::var(variable).ok().filter(|name| !name.is_empty());
+        let actor = (self.actor.clone()).or_else(|| login("USER").or_else(|| login("LOGNAME")));
+        let reason = self.reason.clone().unwrap_or_default();
+        Note::new(actor.unwrap_or_else(|| "cli".into()), reason)
+    }
+}

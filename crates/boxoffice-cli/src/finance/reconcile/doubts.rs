@@ -1,0 +1,163 @@
+//! Signs that a file does not mean what it seems to: ids that a spreadsheet has changed, and
+//! amounts in the other unit. Booking from such a file would invent orders.
+
+use anyhow::{Result, bail, ensure};
+use boxoffice::campaign::OrderRecord;
+use foldhash::HashMap;
+
+use super::compare::{Difference, Kind, has_subject, rest};
+use super::file::{Amounts, Layout, Listed};
+use crate::output::money::Money;
+use crate::sheet::cell;
+
+const REMEDY: &str = "Get the file again, and import that column as text or do not save it from a \
+                      spreadsheet. If it is right as it stands, say --trust-ids";
+
+pub(super) struct Doubts<'a> {
+    layout: &'a Layout,
+    money: &'a Money,
+    /// Some row has the same amount as the campaign, so the unit is borne out.
+    has_equal_amount: bool,
+    /// The first row whose amount would be the campaign's in the other unit.
+    scaled_line: Option<u64>,
+    /// Some id has kept more digits than a spreadsheet would.
+    has_long_id: bool,
+}
+
+impl<'a> Doubts<'a> {
+    pub(super) fn new(layout: &'a Layout, money: &'a Money) -> Self {
+        Self {
+            layout,
+            money,
+            has_equal_amount: false,
+            scaled_line: None,
+            has_long_id: false,
+        }
+    }
+
+    /// Takes a row, with the campaign's order of that id.
+    pub(super) fn weigh(
+        &mut self,
+        id: &str,
+        listed: &Listed<'_>,
+        order: Option<&OrderRecord>,
+    ) -> Result<()> {
+        if let Some((amount, _)) = order.map(rest).filter(|&(amount, _)| amount > 0) {
+            let (less, more) = (amount.min(listed.amount), amount.max(listed.amount));
+            if less == more {
+                self.has_equal_amount = true;
+            } else if less.saturating_mul(self.money.scale()) == more {
+                self.scaled_line.get_or_insert(listed.line);
+            }
+        }
+        if self.layout.trust_ids {
+            return Ok(());
+        }
+        self.has_long_id |= cell::is_long_number(id) && !cell::looks_rounded(id);
+        ensure!(
+            order.is_some() || !cell::is_scientific(id),
+            "a spreadsheet has rounded the order id to {id:?}. {REMEDY}"
+        );
+        let is_known = |cell: &&str| order.is_some_and(|order| has_subject(order, cell));
+        let Some(subject) = listed
+            .subject
+            .filter(|cell| !is_known(cell))
+            .map(cell::plain)
+        else {
+            return Ok(());
+        };
+        ensure!(
+            !cell::is_scientific(subject),
+            "a spreadsheet has rounded the subject to {subject:?}. {REMEDY}"
+        );
+        if let Some(original) = order.and_then(|order| order.subject.as_deref()) {
+            ensure!(
+                subject.is_empty() || !cell::manglings(original).contains(&cell::likeness(subject)),
+                "the subject {subject:?} looks like {original:?}, changed by a spreadsheet. {REMEDY}"
+            );
+        }
+        Ok(())
+    }
+
+    /// Judges the whole file, given the campaign's orders that it does not list.
+    pub(super) fn settle(
+        &self,
+        differences: &[Difference],
+        unlisted: impl Iterator<Item = OrderRecord>,
+        will_book: bool,
+    ) -> Result<()> {
+        let missing = differences.iter().filter(|it| it.kind == Kind::Missing);
+        if !self.layout.trust_ids {
+            self.check_ids(missing.clone().filter(|it| it.campaign.is_none()), unlisted)?;
+        }
+        self.check_unit(missing.count() > 0, will_book)
+    }
+
+    fn check_ids<'d>(
+        &self,
+        unknown: impl Iterator<Item = &'d Difference> + Clone,
+        unlisted: impl Iterator<Item = OrderRecord>,
+    ) -> Result<()> {
+        let place = |it: &Difference| self.place(it.file.as_ref().map_or(0, |row| row.line));
+        let likenesses: HashMap<_, _> = (unknown.clone())
+            .map(|it| (cell::likeness(&it.id), it))
+            .collect();
+        for order in unlisted.take_while(|_| !likenesses.is_empty()) {
+            if let Some(twin) =
+                (cell::manglings(&order.id).iter()).find_map(|form| likenesses.get(form))
+            {
+                bail!(
+                    "{}: the order id {:?} looks like {:?}, changed by a spreadsheet. {REMEDY}",
+                    place(twin),
+                    twin.id,
+                    order.id
+                );
+            }
+        }
+        match unknown
+            .filter(|_| !self.has_long_id)
+            .find(|it| cell::looks_rounded(&it.id))
+        {
+            Some(rounded) => bail!(
+                "{}: the order id {:?} looks rounded by a spreadsheet. {REMEDY}",
+                place(rounded),
+                rounded.id
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn check_unit(&self, has_missing: bool, will_book: bool) -> Result<()> {
+        let scale = self.money.scale();
+        let say = "say --amounts major, or --amounts minor";
+        match (self.layout.amounts, self.scaled_line) {
+            _ if scale == 1 => {}
+            (None, Some(line)) => bail!(
+                "{}: the amount differs from the campaign's by a factor of {scale}: {say}",
+                self.place(line)
+            ),
+            (None, None) => ensure!(
+                self.has_equal_amount || !has_missing,
+                "no order shows whether 15 in this file is {} or {}: {say}",
+                self.money.show(15 * scale),
+                self.money.show(15)
+            ),
+            (Some(stated), Some(line)) => ensure!(
+                self.has_equal_amount || !(has_missing && will_book),
+                "{}: no amount agrees with the campaign's, and this one would with --amounts {}",
+                self.place(line),
+                if stated == Amounts::Major {
+                    "minor"
+                } else {
+                    "major"
+                }
+            ),
+            (Some(_), None) => {}
+        }
+        Ok(())
+    }
+
+    fn place(&self, line: u64) -> String {
+        format!("{}, line {line}", self.layout.path.display())
+    }
+}

@@ -1,0 +1,185 @@
+//! `boxoffice order`.
+
+mod cancel;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use boxoffice::campaign::{Operation, Refund, Usage};
+use boxoffice::{Order, Outcome, Receipt};
+use boxoffice_http::wire;
+
+use crate::campaign::Sale;
+use crate::exit::Exit;
+use crate::output::human;
+use crate::{Context, parse};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Take an order's amount from the budget, or hold it
+    Deduct {
+        #[command(flatten)]
+        of: Named,
+        #[command(flatten)]
+        content: Content,
+        /// Hold the grant this long for a confirmation, instead of spending it at once
+        #[arg(long, value_name = "DURATION", value_parser = parse::duration)]
+        hold: Option<Duration>,
+        /// An earlier attempt had an unknown outcome. If this one is refused, the id is blocked
+        #[arg(long)]
+        retry: bool,
+    },
+    /// Say what a deduct would answer now, and change nothing
+    Check {
+        /// The campaign's name
+        campaign: String,
+        /// The order's id. Without it, the order is taken to be new
+        order: Option<String>,
+        #[command(flatten)]
+        content: Content,
+    },
+    /// Show an order as it stands
+    Show(Named),
+    /// Show an order with every step that it has been through
+    History(Named),
+    /// Spend a held order, even late if the limits allow
+    Confirm(Named),
+    /// End an order, or those of a file, and give back what is left of it
+    Cancel(cancel::Cancel),
+    /// Give back part of a spent order
+    Refund {
+        #[command(flatten)]
+        of: Named,
+        /// Names this refund: sending it again changes nothing
+        #[arg(long)]
+        id: String,
+        /// Money to give back, in minor units
+        #[arg(long, value_name = "N", value_parser = parse::amount::<u64>)]
+        #[arg(allow_negative_numbers = true)]
+        amount: u64,
+        /// Units to give back
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        units: u64,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Named {
+    /// The campaign's name
+    campaign: String,
+    /// The order's id
+    order: String,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Content {
+    /// The customer. It is required if the campaign has a limit on subjects
+    #[arg(long)]
+    subject: Option<String>,
+    /// Money, in minor units: 1500 is ¥15.00
+    #[arg(long, value_name = "N", value_parser = parse::amount::<u64>)]
+    #[arg(allow_negative_numbers = true)]
+    amount: u64,
+    /// Tickets, or whatever an order has several of
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    units: u64,
+}
+
+impl Command {
+    pub(crate) async fn run(self, context: &Context) -> Result<Exit> {
+        let (campaign, operation) = match self {
+            Self::Show(of) => return of.show(context).await,
+            Self::History(of) => return of.history(context).await,
+            Self::Cancel(cancel) => return cancel.run(context).await,
+            Self::Confirm(of) => (of.campaign, Operation::Confirm(of.order)),
+            Self::Deduct {
+                of,
+                content,
+                hold,
+                retry,
+            } => {
+                let mut order = Order::new(of.order, content.amount).units(content.units);
+                (order.subject, order.hold, order.retry) = (content.subject, hold, retry);
+                (of.campaign, Operation::Deduct(order))
+            }
+            Self::Check {
+                campaign,
+                order,
+                content,
+            } => {
+                let check = wire::CheckRequest {
+                    order,
+                    subject: content.subject,
+                    amount: content.amount,
+                    units: Some(content.units),
+                    hold_ms: None,
+                };
+                (campaign, Operation::Check(check.into()))
+            }
+            Self::Refund {
+                of,
+                id,
+                amount,
+                units,
+            } => {
+                let refund = Refund::new(of.order, id, amount).units(units);
+                (of.campaign, Operation::Refund(refund))
+            }
+        };
+        apply(&Sale::open(context, &campaign).await?, operation).await
+    }
+}
+
+impl Named {
+    async fn show(self, context: &Context) -> Result<Exit> {
+        let sale = Sale::open(context, &self.campaign).await?;
+        let order = sale.campaign.order(self.order).await?;
+        let (id, when) = (human::text(&order.id), sale.style.time(order.charged_at));
+        let words = format!("{id}: {}, dated {when}", sale.style.order(&order));
+        sale.output.show(&wire::Order::from(order), words)?;
+        Ok(Exit::DONE)
+    }
+
+    async fn history(self, context: &Context) -> Result<Exit> {
+        let sale = Sale::open(context, &self.campaign).await?;
+        let history = sale.campaign.history(&self.order).await?;
+        let (id, order) = (human::text(&self.order), sale.style.order(&history.order));
+        let steps: Vec<_> = (history.entries.iter())
+            .map(|entry| sale.style.entry(entry))
+            .collect();
+        let words = format!("{id}: {order}\n\n{}", steps.join("\n"));
+        sale.output.show(&wire::History::from(history), words)?;
+        Ok(Exit::DONE)
+    }
+}
+
+async fn apply(sale: &Sale, operation: Operation) -> Result<Exit> {
+    let (accepted, refused) = match operation {
+        Operation::Check(_) => ("would grant", "would refuse"),
+        Operation::Confirm(_) => ("confirmed", "refused"),
+        Operation::Cancel(_) => ("cancelled", "refused"),
+        Operation::Refund(_) => ("refunded", "refused"),
+        _ => ("granted", "refused"),
+    };
+    let id = human::text(operation.order_id()).into_owned();
+    match sale.campaign.apply(operation).await? {
+        Outcome::Refused(why) => sale.refused(format_args!("{refused} {id}"), why),
+        Outcome::Accepted(receipt) => {
+            let (order, effect) = (sale.style.order(&receipt.order), effect(sale, &receipt));
+            let words = format!("{accepted} {id}: {order}{effect}");
+            sale.output.show(&wire::Receipt::from(receipt), words)?;
+            Ok(Exit::DONE)
+        }
+    }
+}
+
+fn effect(sale: &Sale, receipt: &Receipt) -> String {
+    let Usage { amount, units, .. } = receipt.returned;
+    if receipt.replayed {
+        "\nthis had been done before: nothing changed".into()
+    } else if receipt.returned == Usage::default() {
+        String::new()
+    } else {
+        format!("\nreturned {}", sale.style.size(amount, units))
+    }
+}

@@ -1,0 +1,166 @@
+//! Finds the row of headings, and with it the separator.
+
+use std::io::Read;
+
+use anyhow::{Result, ensure};
+use csv::{ByteRecord, StringRecord};
+
+use super::{NAME_THE_ENCODING, cell};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How many rows may come before the headings.
+const MAX_TITLE_ROWS: usize = 100;
+
+/// A column to look for. Letter case, spaces, `-` and `_` in its heading do not matter.
+pub(crate) struct Column {
+    headings: Vec<String>,
+    is_required: bool,
+    /// The option that names another heading.
+    option: Option<&'static str>,
+}
+
+impl Column {
+    pub(crate) fn required(heading: &str) -> Self {
+        Self {
+            headings: vec![heading.into()],
+            is_required: true,
+            option: None,
+        }
+    }
+
+    pub(crate) fn optional(heading: &str) -> Self {
+        Self {
+            is_required: false,
+            ..Self::required(heading)
+        }
+    }
+
+    /// The column that the user named with `option`, or else this one.
+    pub(crate) fn unless_named(self, option: &'static str, named: Option<&str>) -> Self {
+        Self {
+            option: Some(option),
+            ..named.map_or(self, Self::required)
+        }
+    }
+
+    pub(crate) fn order(named: Option<&str>) -> Self {
+        let mut usual = Self::required("order");
+        usual.headings.push("order id".into());
+        usual.unless_named("--order-column", named)
+    }
+
+    fn places(&self, row: &ByteRecord) -> Vec<usize> {
+        let keys: Vec<_> = self.headings.iter().map(|heading| key(heading)).collect();
+        let is_it = |&place: &usize| keys.contains(&key(&String::from_utf8_lossy(&row[place])));
+        (0..row.len()).filter(is_it).collect()
+    }
+}
+
+fn key(heading: &str) -> String {
+    let heading = heading.trim().trim_matches('"');
+    let is_kept = |c: &char| !c.is_whitespace() && !"-_".contains(*c);
+    let kept = cell::plain(heading).chars().filter(is_kept);
+    kept.flat_map(char::to_lowercase).collect()
+}
+
+pub(super) struct Header {
+    pub(super) separator: u8,
+    /// How many rows come before the data.
+    pub(super) rows: u64,
+    pub(super) width: usize,
+    /// Where each column that was asked for is.
+    pub(super) places: Vec<Option<usize>>,
+    headings: Option<ByteRecord>,
+}
+
+impl Header {
+    pub(super) fn find(head: &[u8], columns: &[Column]) -> Result<Option<Self>> {
+        let found = candidates(head).filter(|(.., row)| lacking(row, columns).next().is_none());
+        // A lone heading fits every separator, and a title may look like one.
+        let best = found.min_by_key(|(_, rows, row)| (row.len() == 1, *rows));
+        let Some((separator, rows, headings)) = best else {
+            return Ok(None);
+        };
+        let place = |column: &Column| {
+            let (places, heading) = (column.places(&headings), &column.headings[0]);
+            ensure!(
+                places.len() < 2,
+                "two columns could be {heading:?}: rename one"
+            );
+            Ok(places.first().copied())
+        };
+        let last = (0..headings.len()).rfind(|&place| !headings[place].trim_ascii().is_empty());
+        Ok(Some(Self {
+            separator,
+            rows,
+            width: last.map_or(0, |last| last + 1),
+            places: columns.iter().map(place).collect::<Result<_>>()?,
+            headings: Some(headings),
+        }))
+    }
+
+    /// For a file with one cell to a row, and no headings.
+    pub(super) fn of_a_list(head: &[u8]) -> Option<Self> {
+        let is_one_cell =
+            |row: &ByteRecord| (row.iter().skip(1)).all(|cell| cell.trim_ascii().is_empty());
+        let is_list = candidates(head).all(|(.., row)| is_one_cell(&row));
+        is_list.then(|| Self {
+            separator: b',',
+            rows: 0,
+            width: 1,
+            places: vec![Some(0)],
+            headings: None,
+        })
+    }
+
+    /// Files that were joined together have their headings more than once.
+    pub(super) fn is_repeated_by(&self, row: &StringRecord) -> bool {
+        let cells = row
+            .iter()
+            .map(|cell| cell.trim_start_matches('\u{feff}').as_bytes());
+        (self.headings.as_ref()).is_some_and(|headings| cells.eq(headings))
+    }
+}
+
+pub(super) fn reader<R: Read>(separator: u8, text: R) -> csv::Reader<R> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false);
+    builder.flexible(true).from_reader(text)
+}
+
+/// The first rows as each separator splits them, with how many rows there are up to each.
+fn candidates(head: &[u8]) -> impl Iterator<Item = (u8, u64, ByteRecord)> {
+    SEPARATORS.into_iter().flat_map(move |separator| {
+        let rows = reader(separator, head).into_byte_records().flatten();
+        let numbered = (1..).zip(rows.take(MAX_TITLE_ROWS + 1));
+        numbered.map(move |(rows, row)| (separator, rows, row))
+    })
+}
+
+fn lacking<'a>(row: &ByteRecord, columns: &'a [Column]) -> impl Iterator<Item = &'a Column> {
+    (columns.iter()).filter(|column| column.is_required && column.places(row).is_empty())
+}
+
+/// Says what the likeliest row of headings lacks.
+pub(super) fn why_none(head: &[u8], columns: &[Column]) -> String {
+    let unlikeness = |(.., row): &(u8, u64, ByteRecord)| {
+        let filled = row.iter().filter(|cell| !cell.is_empty()).count();
+        (lacking(row, columns).count(), usize::MAX - filled)
+    };
+    let (.., row) = candidates(head).min_by_key(unlikeness).unwrap_or_default();
+    let Ok(headings) = StringRecord::from_byte_record(row.clone()) else {
+        return format!("its headings are not UTF-8: {NAME_THE_ENCODING}");
+    };
+    let describe = |column: &Column| match column.option {
+        Some(option) => format!("{:?} (name it with {option})", column.headings[0]),
+        None => format!("{:?}", column.headings[0]),
+    };
+    let lacking: Vec<_> = lacking(&row, columns).map(describe).collect();
+    let shown: Vec<_> = (headings.iter().take(30))
+        .map(|heading| console::truncate_str(heading, 40, "…"))
+        .collect();
+    format!(
+        "found no column {} among the headings {shown:?}",
+        lacking.join(" or ")
+    )
+}
