@@ -5,6 +5,7 @@
 
 mod campaign;
 mod connection;
+mod demo;
 mod doctor;
 mod exit;
 mod finance;
@@ -50,6 +51,8 @@ struct Context {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a flash sale, its audit, and a race against a SETNX lock
+    Demo(demo::Demo),
     /// Create, run and audit a budget
     #[command(subcommand)]
     Campaign(campaign::Command),
@@ -82,6 +85,7 @@ enum Command {
 impl Command {
     async fn run(self, context: &Context) -> Result<Exit> {
         match self {
+            Self::Demo(demo) => demo.run(context).await,
             Self::Campaign(command) => command.run(context).await,
             Self::Order(command) => command.run(context).await,
             Self::Doctor(doctor) => doctor.run(context).await,

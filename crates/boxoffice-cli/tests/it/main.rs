@@ -1,6 +1,7 @@
 //! Runs the real binary against real Redis servers.
 
 mod campaigns;
+mod demo;
 mod doctor;
 mod finance;
 mod flight;
