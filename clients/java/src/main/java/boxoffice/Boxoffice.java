@@ -102,7 +102,7 @@ public final class Boxoffice implements AutoCloseable {
 
     /**
      * Sets how long a call may take with all its retries, not counting a wait for a lock or a
-     * flight. It is 10 seconds by default, and at most an hour. A silent node gets a third of it.
+     * flight. It is 10 seconds by default, and at most an hour.
      */
     public Builder timeout(Duration limit) {
       timeout = Check.within("timeout", limit, Duration.ofMillis(1), LONGEST_TIMEOUT);

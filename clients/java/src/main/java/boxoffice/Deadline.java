@@ -56,6 +56,10 @@ final class Deadline {
     return Math.max(0, nanos - System.nanoTime());
   }
 
+  long nanosAgo() {
+    return System.nanoTime() - nanos;
+  }
+
   Duration left() {
     return Duration.ofNanos(nanosLeft());
   }

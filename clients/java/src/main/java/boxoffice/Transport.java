@@ -55,8 +55,9 @@ final class Transport {
     Attempt attempt =
         (followsDoubt, deadline) -> {
           checkOpen();
-          Body request = body.with("wait_ms", waitEnds.left());
-          return nodes.sendAndWait(route, request, deadline.earlier(silenceEnds().plus(held)));
+          Body request = body.with("wait_ms", Deadline.patience(waitEnds.left()));
+          Deadline givesUp = Deadline.after(silence(Effect.NONE, timeout)).plus(held);
+          return nodes.sendAndWait(route, request, deadline.earlier(givesUp));
         };
     return persist(Effect.NONE, timeout.plus(held), attempt);
   }
@@ -72,12 +73,15 @@ final class Transport {
     boolean inDoubt = false;
     long pause = FIRST_PAUSE_MILLIS;
     for (int tries = 1; ; tries++) {
+      final Deadline started = Deadline.now();
       Reply reply = attempt.make(inDoubt, deadline);
       inDoubt |= reply.isInDoubt() && effect != Effect.NONE;
       if (!reply.isPassing()) {
         return inDoubt && !reply.settlesDoubt() ? reply.asMissing(true) : reply;
       }
-      boolean mayResend = !inDoubt || effect == Effect.ONCE;
+      // A copy that the deadline cuts short would turn "not applied" into "outcome unknown".
+      boolean hasTime = effect == Effect.NONE || started.nanosAgo() < deadline.nanosLeft();
+      boolean mayResend = inDoubt ? effect == Effect.ONCE : hasTime;
       if (mayResend && tries % nodes.count() == 0) {
         long jittered = ThreadLocalRandom.current().nextLong(pause / 2, pause);
         deadline.earlier(Deadline.after(Duration.ofMillis(jittered))).sleep();
@@ -94,9 +98,9 @@ final class Transport {
     return nodes.send("POST", route, body, deadline);
   }
 
-  /** When to give up on a node that is asked now, so as to leave time for others. */
+  /** When to give up on a copy that is sent now. */
   Deadline silenceEnds() {
-    return Deadline.after(Deadline.third(timeout));
+    return Deadline.after(silence(Effect.ONCE, timeout));
   }
 
   void checkOpen() {
@@ -110,8 +114,23 @@ final class Transport {
   }
 
   private Attempt copiesOf(String method, Route route, Body body, Effect effect, Duration limit) {
-    Duration silence = effect == Effect.EACH_TIME ? limit : Deadline.third(limit);
+    Duration silence = silence(effect, limit);
     return (followsDoubt, deadline) ->
         nodes.send(method, route, body, deadline.earlier(Deadline.after(silence)));
+  }
+
+  /**
+   * How much of a call's time one node may have. By default, a change outwaits the five seconds
+   * after which a node that has lost Redis says "not applied".
+   */
+  private static Duration silence(Effect effect, Duration limit) {
+    switch (effect) {
+      case NONE:
+        return Deadline.third(limit);
+      case ONCE:
+        return limit.minus(Deadline.third(limit));
+      default:
+        return limit;
+    }
   }
 }

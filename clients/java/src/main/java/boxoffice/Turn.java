@@ -40,7 +40,7 @@ final class Turn {
     this.terms = terms;
     this.whenEnded = whenEnded;
     route = Route.of("locks", terms.name).thenNew("leases");
-    shutsAt = Deadline.after(terms.patience.isZero() ? Duration.ZERO : terms.window);
+    shutsAt = Deadline.after(Deadline.shorter(terms.window, terms.patience));
   }
 
   static Turn open(Transport transport, Terms terms, Waiter first, Consumer<Turn> whenEnded) {
