@@ -6,7 +6,7 @@
 --          its function lists (packed as doubles), and a value or message
 -- Returns  the time, and for each change { verdict, generation, time, message }
 --
--- luacheck: read globals NUMBERS STAND_BACK now load is_fresh is_led is_due
+-- luacheck: read globals NUMBERS STAND_BACK now load is_fresh is_owed is_led is_due
 
 local MAX_ATTEMPTS = 3
 -- A larger value is not pushed, because Redis drops a subscriber whose buffer fills.
@@ -57,7 +57,8 @@ end
 local function wake(flight, news)
   local message = 'F' .. struct.pack('<H', #flight.key) .. flight.key .. (news or '')
   for _, inbox in ipairs(redis.call('SMEMBERS', flight.watchers)) do
-    redis.call('PUBLISH', inbox, message)
+    -- A push is only a hint, so an ACL that forbids it must not fail what has been written.
+    redis.pcall('PUBLISH', inbox, message)
   end
   redis.call('DEL', flight.watchers)
 end
@@ -83,6 +84,10 @@ local function record_failure(flight, message)
   wake(flight)
 end
 
+local function has_given_up(flight, since)
+  return since > 0 and flight.gave_up >= since
+end
+
 local function verdict(code)
   return { code, 0, 0, '' }
 end
@@ -98,9 +103,6 @@ function changes.claim(flight, id, since, times)
   end
 
   local was_leader = flight.leader == id
-  if was_leader and since == 0 then
-    since = flight.issued
-  end
   if was_leader and is_led(flight) then
     watch(flight)
     return extend_lease(flight)
@@ -108,7 +110,9 @@ function changes.claim(flight, id, since, times)
     if not is_due(flight, refresh_ahead, min_gap) then
       return verdict(READY)
     end
-  elseif since > 0 and flight.gave_up >= since then
+  elseif is_owed(flight, since) then
+    return verdict(READY)
+  elseif has_given_up(flight, was_leader and since == 0 and flight.issued or since) then
     return { FAILED, 0, 0, flight.error }
   elseif is_led(flight) then
     watch(flight)
@@ -153,7 +157,7 @@ function changes.publish(flight, id, generation, times, value)
   flight.published, flight.publisher = generation, id
   flight.published_at, flight.expires_at = now, now + life
   flight.lease_ends_at, flight.attempts = 0, 0
-  redis.call('HSET', flight.key, 'value', life > 0 and value or '')
+  redis.call('HSET', flight.key, 'value', value)
   save(flight)
   local is_small = #value <= MAX_PUSHED_BYTES
   wake(flight, is_small and struct.pack('<ddd', generation, flight.expires_at, life) .. value)

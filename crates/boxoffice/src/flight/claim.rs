@@ -55,7 +55,7 @@ impl Flight {
     pub async fn claim(&self, id: &str, wait: Duration) -> Result<Claim> {
         name::check("id", id)?;
         let patience = sleep(wait);
-        let current = match self.read().await? {
+        let current = match self.read(0).await? {
             Found::Fresh(value) => return Ok(Claim::Ready(value)),
             found => found.value(),
         };
@@ -175,7 +175,7 @@ impl<'a> Claimant<'a> {
                     }
                 }
                 Verdict::Failed(message) => return Err(Error::LoadFailed(message)),
-                _ => self.flight.read().await?.value(),
+                _ => self.flight.read(self.since).await?.value(),
             };
             if let Some(value) = value {
                 return Ok(Some(Role::Reader(value)));

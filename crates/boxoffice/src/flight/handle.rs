@@ -136,7 +136,7 @@ impl Flight {
         F: Fn() -> L + Send + Sync + 'static,
         L: Future<Output = Result<Loaded<B>, LoadError>> + Send + 'static,
     {
-        let found = self.read().await?;
+        let found = self.read(0).await?;
         if let Found::Fresh(value) = found {
             return Ok(value);
         }
@@ -154,7 +154,7 @@ impl Flight {
 
     /// Like [`get`](Self::get), for bytes that are stored as they are.
     pub async fn get_bytes(&self) -> Result<Option<Value<Bytes>>> {
-        Ok(self.read().await?.value())
+        Ok(self.read(0).await?.value())
     }
 
     /// Drops the value and voids a running load, because their source has changed. It says whether
@@ -190,7 +190,7 @@ impl Flight {
             match ticket.ending().await.transpose()? {
                 // An older round may bring a value that was invalidated before this caller came.
                 Some(value) if ticket.is_first || value.generation >= floor => return Ok(value),
-                _ => found = self.read().await?,
+                _ => found = self.read(0).await?,
             }
         }
     }
@@ -199,12 +199,14 @@ impl Flight {
         self.target.as_ref().map_err(Error::clone)
     }
 
-    pub(super) async fn read(&self) -> Result<Found> {
+    /// `since` is the first generation that the reader has waited for, or zero.
+    pub(super) async fn read(&self, since: u64) -> Result<Found> {
         let target = self.target()?;
         let read = Read {
             key: Arc::clone(&target.key),
             refresh_ahead: target.settings.refresh_ahead,
             min_gap: target.settings.min_gap,
+            since,
         };
         let slot = target.place.slot();
         self.shared.reads.call(slot, read, Priority::Normal).await

@@ -4,13 +4,15 @@
 -- ARGV[1]  for each key, its reader's settings, packed as SETTINGS
 -- Returns  for each key a HEADER and the value. Past MAX_BYTES, the rest is left for another call.
 --
--- luacheck: read globals NUMBERS now load is_fresh is_led is_due
+-- luacheck: read globals NUMBERS now load is_fresh is_owed is_led is_due
 
--- How long before its expiry a value is refreshed; the least gap between loads
-local SETTINGS = '<dd'
--- With a value: its generation and the life that it has left. Without: the lowest generation that
--- a value published from now on can have, and 0. Then 1 if a refresh is due.
+-- How long before its expiry a value is refreshed; the least gap between loads; the first
+-- generation that the reader has waited for, or 0
+local SETTINGS = '<ddd'
+-- The value's generation, or without one, the lowest that the next can have; the life that it has
+-- left; what was found
 local HEADER = '<ddB'
+local NOTHING, FRESH, DUE = 0, 1, 2
 local MAX_BYTES = 8 * 1024 * 1024
 
 local fields = { unpack(NUMBERS) }
@@ -19,17 +21,19 @@ fields[#fields + 1] = 'value'
 local reply, bytes, position = {}, 0, 1
 for index, key in ipairs(KEYS) do
   local flight = load(key, fields, #NUMBERS)
-  local refresh_ahead, min_gap
-  refresh_ahead, min_gap, position = struct.unpack(SETTINGS, ARGV[1], position)
+  local refresh_ahead, min_gap, since
+  refresh_ahead, min_gap, since, position = struct.unpack(SETTINGS, ARGV[1], position)
 
   local header, value
   if is_fresh(flight) then
-    local due = is_due(flight, refresh_ahead, min_gap) and 1 or 0
-    header = struct.pack(HEADER, flight.published, flight.expires_at - now, due)
+    local found = is_due(flight, refresh_ahead, min_gap) and DUE or FRESH
+    header = struct.pack(HEADER, flight.published, flight.expires_at - now, found)
     value = flight.value
+  elseif is_owed(flight, since) then
+    header, value = struct.pack(HEADER, flight.published, 0, FRESH), flight.value
   else
     local floor = is_led(flight) and flight.issued or math.max(flight.issued + 1, now)
-    header, value = struct.pack(HEADER, floor, 0, 0), ''
+    header, value = struct.pack(HEADER, floor, 0, NOTHING), ''
   end
   reply[2 * index - 1], reply[2 * index] = header, value
 

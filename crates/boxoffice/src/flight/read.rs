@@ -25,6 +25,8 @@ pub(super) struct Read {
     pub key: Arc<str>,
     pub refresh_ahead: Duration,
     pub min_gap: Duration,
+    /// The first generation that the reader has waited for, or zero.
+    pub since: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -100,6 +102,7 @@ impl Reader {
         for read in reads {
             call.key(&*read.key);
             pack(&[read.refresh_ahead, read.min_gap], &mut settings);
+            settings.extend((read.since as f64).to_le_bytes());
         }
         call.arg(settings).read_only();
 
@@ -117,16 +120,14 @@ impl Reader {
 fn decode(mut header: &[u8], value: Bytes, age: Duration) -> Found {
     let generation = header.get_f64_le() as u64;
     let life_left = Duration::from_micros(header.get_f64_le() as u64);
-    if life_left.is_zero() {
-        return Found::Nothing { floor: generation };
-    }
     let value = Value {
         value,
         generation,
         expires_in: life_left.saturating_sub(age),
     };
     match header.get_u8() {
-        0 => Found::Fresh(value),
+        0 => Found::Nothing { floor: generation },
+        1 => Found::Fresh(value),
         _ => Found::Due(value),
     }
 }

@@ -1,7 +1,7 @@
 -- A flight's state, which is one hash, and the questions that both of its scripts ask of it.
 -- Times are in microseconds. A number that has no value yet is 0.
 --
--- luacheck: ignore 211/load 211/is_fresh 211/is_due 211/NUMBERS
+-- luacheck: ignore 211/load 211/is_fresh 211/is_owed 211/is_due 211/NUMBERS
 
 local NUMBERS = {
   'published', -- the generation of the latest value, which is in the field "value"
@@ -34,6 +34,11 @@ end
 
 local function is_fresh(flight)
   return flight.expires_at > now
+end
+
+-- Whether the value has no life, and so is only for a caller who has waited `since` a generation.
+local function is_owed(flight, since)
+  return since > 0 and flight.published >= since and flight.expires_at == flight.published_at
 end
 
 local function is_led(flight)

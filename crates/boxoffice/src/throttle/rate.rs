@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::Quota;
 use super::quota::Scale;
-use super::request::{Action, Rule, Target, Terms, micros};
+use super::request::{Action, MAX_SPAN, Rule, Target, Terms};
 use crate::{Client, Error, Result};
 
 /// Gives out permits at a steady pace, with a burst for those who have been idle.
@@ -101,7 +101,7 @@ impl Rate {
     ///
     /// The turn of a caller who stops waiting passes unused.
     pub async fn wait(&self, cost: u64, limit: Duration) -> Result<Decision> {
-        let patience = micros("the wait limit", limit)?;
+        let patience = limit.min(MAX_SPAN).as_micros() as u64;
         let (decision, delay) = self.ask(Action::Take, None, cost, patience).await?;
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;

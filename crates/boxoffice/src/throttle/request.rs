@@ -11,7 +11,7 @@ use crate::store::Place;
 use crate::{Client, Error, Result, name};
 
 /// Ten years. With the time of day added, it is still exact in Lua's numbers.
-const MAX_SPAN: Duration = Duration::from_secs(3660 * 24 * 3600);
+pub(super) const MAX_SPAN: Duration = Duration::from_secs(3660 * 24 * 3600);
 const MIN_PERIOD: Duration = Duration::from_millis(1);
 const DEFAULT_ID_MEMORY: Duration = Duration::from_secs(10 * 60);
 

@@ -255,7 +255,7 @@ async fn waiters_are_spaced_in_order_of_arrival_without_polling() {
     let rate = client.rate("r", Quota::new(1, interval));
     let started = Instant::now();
     let wait = async |_| {
-        assert!(rate.wait(1, HOUR).await.unwrap().is_allowed());
+        assert!(rate.wait(1, Duration::MAX).await.unwrap().is_allowed());
         started.elapsed()
     };
     for (place, waited) in (0..).zip(join_all((0..20).map(wait)).await) {

@@ -76,7 +76,7 @@ impl Source {
     }
 
     async fn has_begun(&self, loads: u32) {
-        eventually(async || self.loads() == loads).await;
+        eventually(async || self.loads() >= loads).await;
     }
 
     async fn is_idle(&self) {

@@ -34,13 +34,17 @@ async fn a_value_is_shared_for_as_long_as_its_loader_says() {
 async fn a_value_with_no_life_goes_only_to_those_who_wait() {
     let node = Node::start().await;
     let (here, there) = (flight_at(&node.url()).await, flight_at(&node.url()).await);
-    let lead = lead(&here, "a").await;
     let source = Source::new(&[Act::Give(Duration::ZERO)]);
-    let follower = source.spawn_get(&there);
-    watched_by(&node, 2).await;
-    let fleeting = Loaded::new("7", Duration::ZERO);
-    here.publish("a", lead.generation, fleeting).await.unwrap();
-    assert_eq!(follower.await.unwrap().unwrap().value, 7);
+    // The second is too large to be pushed.
+    for (id, padding) in [("a", 0), ("b", 100_000)] {
+        let generation = lead(&here, id).await.generation;
+        let follower = source.spawn_get(&there);
+        watched_by(&node, 2).await;
+        let fleeting = Loaded::new(" ".repeat(padding) + "7", Duration::ZERO);
+        here.publish(id, generation, fleeting).await.unwrap();
+        assert_eq!(follower.await.unwrap().unwrap().value, 7);
+        assert_eq!(here.get_bytes().await, Ok(None));
+    }
     assert_eq!(source.get(&there).await.unwrap().value, 1);
     assert_eq!(source.get(&there).await.unwrap().value, 2);
 }
@@ -97,6 +101,7 @@ async fn a_refresh_that_hangs_holds_nobody_up() {
         assert_eq!(source.get(&flight).await.unwrap().value, 1);
         source.has_begun(2).await;
     }
+    assert_eq!(source.loads(), 2);
 }
 
 #[tokio::test]

@@ -57,6 +57,16 @@ async fn without_any_push_a_follower_is_served_within_a_lease() {
 }
 
 #[tokio::test]
+async fn a_user_who_may_not_push_can_still_load() {
+    let node = Node::start().await;
+    node.run(&["ACL", "SETUSER", "default", "resetchannels"])
+        .await;
+    let source = Source::new(&[Act::Fail, Act::Give(HOUR)]);
+    let loaded = source.get(&flight_at(&node.url()).await).await;
+    assert_eq!(loaded.unwrap().value, 2);
+}
+
+#[tokio::test]
 async fn a_follower_asks_again_when_its_inbox_is_back() {
     let scene = Scene::start().await;
     let lead = lead(&scene.leader, "a").await;
