@@ -1,10 +1,10 @@
 //! What operators do to a campaign. Each act is journalled with who and why, and has one effect
 //! however often it reaches Redis.
 
-use super::book::{ADMIN, CREATE, Witness};
+use super::book::{ADMIN, CREATE, Request, Witness};
 use super::format::{self, Bytes};
 use super::{Applied, Campaign, Definition, Note, Outcome, Refusal, TopUp};
-use crate::store::Needs;
+use crate::store::{Call, Needs};
 use crate::{Error, Result, name};
 
 /// The arguments of admin.lua.
@@ -136,12 +136,15 @@ impl Campaign {
             b'c' => (&CREATE, Witness::Given(None), Needs::Persistence),
             _ => (&ADMIN, Witness::Own, Needs::Nothing),
         };
-        let sent = books.open(name, script, witness, books.store.deadline(), |call| {
-            let terms = [&format::double(act.revision)[..], &act.terms].concat();
-            call.needs(needs).arg(record).arg(terms).arg(&act.field);
-        });
-        let opened = sent.await?;
-        let mut answer = Bytes(opened.parts.first().ok_or_else(format::damaged)?);
+        let request = Request {
+            script,
+            witness,
+            own: &[&format::double(act.revision)[..], record].concat(),
+            deadline: books.store.deadline(),
+        };
+        let finish = |call: &mut Call| _ = call.needs(needs).arg(&act.terms).arg(&act.field);
+        let opened = books.open(name, request, finish).await?;
+        let mut answer = Bytes(&opened.reply);
         match answer.byte()? {
             b'D' => Ok(Ok(false)),
             b'P' => Ok(Ok(true)),

@@ -35,6 +35,15 @@ pub(super) enum Witness {
     Given(Option<Mark>),
 }
 
+/// A call of a script that has book.lua in it.
+pub(super) struct Request<'a> {
+    pub(super) script: &'static Script,
+    pub(super) witness: Witness,
+    /// What the script finds in its first argument, after the witness.
+    pub(super) own: &'a [u8],
+    pub(super) deadline: Instant,
+}
+
 /// A script's reply.
 pub(super) struct Opened {
     pub(super) head: Head,
@@ -44,8 +53,9 @@ pub(super) struct Opened {
     pub(super) is_lost: bool,
     /// An earlier copy of the call may have run, or may still run.
     pub(super) was_resent: bool,
-    /// What the script added.
-    pub(super) parts: Vec<Vec<u8>>,
+    /// The script's own reply, and what more it has.
+    pub(super) reply: Vec<u8>,
+    pub(super) more: Vec<Vec<u8>>,
 }
 
 pub(super) struct Books {
@@ -63,72 +73,64 @@ impl Books {
         self.store.place(KIND, name)
     }
 
-    /// Runs a script that has book.lua in it. `finish` adds the arguments from the fourth on.
+    /// Runs a script. `finish` adds the arguments from the second on.
     pub(super) async fn open(
         &self,
         name: &str,
-        script: &'static Script,
-        witness: Witness,
-        deadline: Instant,
+        request: Request<'_>,
         finish: impl FnOnce(&mut Call),
     ) -> Result<Opened> {
-        let shown = match witness {
+        let shown = match request.witness {
             Witness::Own => self.witness(name),
             Witness::Given(mark) => mark,
         };
         let place = self.place(name);
-        let mut call = Call::new(script, place.slot());
+        let mut call = Call::new(request.script, place.slot());
         for key in [format::BOOK, format::JOURNAL, format::HOLDS] {
             call.key(place.key(key));
         }
-        call.replicated().arg(&rand::random::<[u8; 6]>()[..]);
-        match &shown {
-            Some(mark) => call.arg(&mark.stamp[..]).arg(mark.seq),
-            None => call.arg("").arg(0),
-        };
-        finish(&mut call);
-        let reply = self.store.run(&call, deadline).await?.parse()?;
+        finish(call.replicated().arg(format::opening(shown, request.own)));
+        let reply = self.store.run(&call, request.deadline).await?.parse()?;
         let opened = self.understand(name, reply)?;
-        if matches!(witness, Witness::Own) {
+        if matches!(request.witness, Witness::Own) {
             self.remember(name, shown, opened.head.last);
         }
         Ok(opened)
     }
 
-    fn understand(&self, name: &str, mut reply: Vec<Vec<u8>>) -> Result<Opened> {
-        let (head, flags) = match reply.as_slice() {
-            [tag, head, flags, ..] if tag == b"ok" => (Bytes(head).head()?, flags.as_slice()),
-            [tag] if tag == b"missing" => return Err(self.no_campaign(name)),
-            [tag] if tag == b"orphan" => {
+    fn understand(&self, name: &str, mut more: Vec<Vec<u8>>) -> Result<Opened> {
+        let mut reply = more.drain(..more.len().min(1)).next().unwrap_or_default();
+        match reply.as_slice() {
+            [] => return Err(self.no_campaign(name)),
+            [FORMAT_VERSION, ..] => {}
+            b"!" => {
                 return Err(Error::Conflict(format!(
                     "Redis has the journal of an earlier campaign {name:?} without its balances: \
                      use another name, or save and delete the key {}",
                     self.place(name).key(format::JOURNAL)
                 )));
             }
-            [tag, version] if tag == b"format" => {
+            [version, ..] => {
                 return Err(Error::Incompatible(format!(
-                    "the campaign {name:?} is stored in format {}, and this version of boxoffice \
-                     reads format {FORMAT_VERSION}: upgrade it",
-                    version.escape_ascii()
+                    "the campaign {name:?} is stored in format {version}, and this version of \
+                     boxoffice reads format {FORMAT_VERSION}: upgrade it"
                 )));
             }
-            _ => return Err(format::damaged()),
-        };
-        let &[gate, is_lost, was_resent] = flags else {
-            return Err(format::damaged());
-        };
-        reply.drain(..3);
+        }
+        let mut bytes = Bytes(&reply[1..]);
+        let (head, [gate, is_lost, was_resent]) = (bytes.head()?, bytes.array()?);
+        reply.drain(..reply.len() - bytes.0.len());
         Ok(Opened {
             head,
             gate: (gate != 0).then(|| format::refusal(gate, 0)).transpose()?,
             is_lost: is_lost != 0,
-            was_resent: was_resent != 0,
-            parts: reply,
+            was_resent: was_resent == b'1',
+            reply,
+            more,
         })
     }
 
-    pub(super) fn witness(&self, name: &str) -> Option<Mark> {
+    fn witness(&self, name: &str) -> Option<Mark> {
         self.witnesses.lock().get(name).copied()
     }
 

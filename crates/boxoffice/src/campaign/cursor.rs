@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// Names one entry for all time. Its stamp, the time and a random number, is shared by the entries
 /// that one script wrote, and tells them from any that take their place after a loss.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Mark {
     pub(super) seq: u64,
     pub(super) stamp: [u8; 12],

@@ -3,14 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::book::{Books, ORDERS, Opened, Witness, no_order};
+use super::book::{Books, ORDERS, Opened, Request, Witness, no_order};
 use super::format::{self, Bytes};
 use super::{Operation, Order, OrderRecord, OrderState, Outcome, Receipt, Usage};
 use crate::batch::Combine;
-use crate::store::Needs;
+use crate::store::{Call, Needs};
 use crate::{Error, Result};
 
 impl Combine for Books {
@@ -60,21 +61,30 @@ impl Books {
         in_doubt: bool,
         deadline: Instant,
     ) -> Result<Opened> {
-        self.open(name, &ORDERS, Witness::Own, deadline, |call| {
-            call.arg(in_doubt).arg(format::operations(operations));
-            if operations.is_empty() {
-                call.read_only();
-            } else {
-                call.needs(Needs::NoEviction);
-            }
+        let [low, high] = (operations.len() as u16).to_le_bytes();
+        let request = Request {
+            script: &ORDERS,
+            witness: Witness::Own,
+            own: &[low, high, in_doubt.into(), has_repeats(operations).into()],
+            deadline,
+        };
+        let finish = |call: &mut Call| {
+            call.arg(format::operations(operations));
             let mut field = Vec::with_capacity(64);
             for operation in operations {
                 field.clear();
                 format::push_order_field(&mut field, operation.order_id());
                 call.arg(field.as_slice());
             }
-        })
-        .await
+            match operations.len() {
+                0 => call.read_only(),
+                1 => call
+                    .needs(Needs::NoEviction)
+                    .arg(format::subject_field(operations[0].subject())),
+                _ => call.needs(Needs::NoEviction),
+            };
+        };
+        self.open(name, request, finish).await
     }
 
     /// Frees the holds that are overdue now, in bounded steps.
@@ -88,6 +98,11 @@ impl Books {
         }
         Err(still_freeing())
     }
+}
+
+fn has_repeats(operations: &VecDeque<Operation>) -> bool {
+    let ids = || operations.iter().map(Operation::order_id);
+    operations.len() > 1 && ids().collect::<HashSet<_>>().len() < operations.len()
 }
 
 fn still_freeing() -> Error {
@@ -111,7 +126,7 @@ fn hand_out(
     waiting: &mut VecDeque<Operation>,
     answers: &mut Vec<Result<Outcome>>,
 ) -> Result<()> {
-    let mut reply = Bytes(opened.parts.first().ok_or_else(format::damaged)?);
+    let mut reply = Bytes(&opened.reply);
     while !reply.0.is_empty() {
         let operation = waiting.pop_front().ok_or_else(format::damaged)?;
         answers.push(answer(name, operation, &mut reply, opened.head.now));

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
-use super::book::{READ, Witness};
+use super::book::{READ, Request, Witness};
 use super::cursor::{Mark, digest};
 use super::format::{self, Bytes, Recorded};
 use super::{Campaign, Cursor, Entry};
@@ -51,7 +51,7 @@ impl Campaign {
 
     /// The entries that one script wrote along with entry `seq`.
     pub(super) async fn batch_with(&self, seq: u64) -> Result<Vec<Recorded>> {
-        type StreamEntry = (Vec<u8>, (String, Vec<u8>));
+        type StreamEntry = (Vec<u8>, (Vec<u8>, Vec<u8>));
         let place = self.books().place(self.name());
         let mut range = redis::cmd("XRANGE");
         range
@@ -61,8 +61,8 @@ impl Campaign {
             .arg("COUNT")
             .arg(1);
         let found: Vec<StreamEntry> = self.books().store.read(place.slot(), &range).await?;
-        let (id, (_, body)) = found.first().ok_or_else(|| self.gap(seq))?;
-        Bytes(body).batch(id)
+        let (id, (header, records)) = found.first().ok_or_else(|| self.gap(seq))?;
+        Bytes(records).batch(id, header)
     }
 
     pub(super) fn gap(&self, seq: u64) -> Error {
@@ -122,14 +122,18 @@ impl Journal {
             Witness::Given(self.cursor.mark_in(name)?),
         );
         let deadline = books.store.deadline();
+        let own = &[after, PAGE].map(format::double).concat();
         let read = || {
-            books.open(name, &READ, witness, deadline, |call| {
-                let range = [after, PAGE].map(format::double).concat();
-                call.read_only().arg("entries").arg(range);
-            })
+            let request = Request {
+                script: &READ,
+                witness,
+                own,
+                deadline,
+            };
+            books.open(name, request, |call| _ = call.read_only().arg("entries"))
         };
         let mut opened = read().await?;
-        let is_first_or_last_page = self.end.is_none() || opened.parts.is_empty();
+        let is_first_or_last_page = self.end.is_none() || opened.more.is_empty();
         if opened.head.has_overdue() && is_first_or_last_page && !opened.is_lost {
             books.free_overdue(name, deadline).await?;
             opened = read().await?;
@@ -143,11 +147,11 @@ impl Journal {
             return Err(Error::Invalid(format!(
                 "the cursor is at {after}, and the journal of {name:?} ends at {last}"
             )));
-        } else if after < last && opened.parts.is_empty() {
+        } else if after < last && opened.more.is_empty() {
             return Err(self.campaign.gap(after + 1));
         }
-        for pair in opened.parts.chunks_exact(2) {
-            let batch = Bytes(&pair[1]).batch(&pair[0])?.into_iter();
+        for [id, header, records] in opened.more.as_chunks().0 {
+            let batch = Bytes(records).batch(id, header)?.into_iter();
             self.page
                 .extend(batch.filter(|step| step.entry.seq > after));
         }

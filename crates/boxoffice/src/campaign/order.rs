@@ -165,6 +165,15 @@ impl Operation {
         }
     }
 
+    pub(super) fn subject(&self) -> Option<&str> {
+        match self {
+            Self::Deduct(order) | Self::Check(order) | Self::Repair(order, _) => {
+                order.subject.as_deref()
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         name::check("order id", self.order_id())?;
         match self {

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use redis::ToRedisArgs;
 
-use super::book::{Opened, READ, Witness, no_order};
+use super::book::{Opened, READ, Request, Witness, no_order};
 use super::format::{self, Bytes};
 use super::{
     Campaign, Cursor, Definition, Entry, Measure, Operation, OrderRecord, Refusal, Room, Scope,
     Usage,
 };
-use crate::store::Call;
 use crate::{Error, Result, name};
 
 /// The most orders in one [`SubjectStatus`].
@@ -135,9 +135,9 @@ impl Campaign {
             .map(|reason| format!("n{reason}"))
             .collect();
         let opened = self
-            .read_settled(|call| call.arg(("status", "", "created", &counters)))
+            .read_settled(&[], ("status", "created", &counters))
             .await?;
-        let mut parts = opened.parts.iter();
+        let mut parts = opened.more.iter();
         let mut part = || {
             parts
                 .next()
@@ -225,10 +225,8 @@ impl Campaign {
         name::check("subject", subject)?;
         let field = format::subject_field(Some(subject));
         let page = [&(SUBJECT_PAGE as u16 + 1).to_le_bytes()[..], from].concat();
-        let opened = self
-            .read_settled(|call| call.arg(("subject", &page, &field)))
-            .await?;
-        let [definition, record, orders @ ..] = opened.parts.as_slice() else {
+        let opened = self.read_settled(&page, ("subject", &field)).await?;
+        let [definition, record, orders @ ..] = opened.more.as_slice() else {
             return Err(format::damaged());
         };
         let definition = Bytes(definition).definition()?;
@@ -249,12 +247,18 @@ impl Campaign {
     }
 
     /// Runs read.lua after the holds that are overdue have been freed.
-    async fn read_settled(&self, ask: impl Fn(&mut Call) -> &mut Call) -> Result<Opened> {
+    async fn read_settled(&self, own: &[u8], args: impl ToRedisArgs + Copy) -> Result<Opened> {
         name::check("campaign name", self.name())?;
         let (books, deadline) = (self.books(), self.books().store.deadline());
         let read = || {
-            books.open(self.name(), &READ, Witness::Own, deadline, |call| {
-                ask(call.read_only());
+            let request = Request {
+                script: &READ,
+                witness: Witness::Own,
+                own,
+                deadline,
+            };
+            books.open(self.name(), request, move |call| {
+                _ = call.read_only().arg(args)
             })
         };
         let opened = read().await?;

@@ -60,7 +60,7 @@ impl<'a> Bytes<'a> {
         self.0.split_off(..length).ok_or_else(damaged)
     }
 
-    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+    pub(in crate::campaign) fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         self.take(N)?.try_into().map_err(|_| damaged())
     }
 
@@ -120,21 +120,23 @@ impl<'a> Bytes<'a> {
     }
 
     pub(in crate::campaign) fn head(&mut self) -> Result<Head> {
-        let (now, seq, next_expiry) = (self.time()?, self.count()?, self.double()?);
-        let (_mode, revision, grants) = (self.count()?, self.count()?, self.count()?);
-        let _midnight = self.double()?;
+        let (now, seq, journalled_at) = (self.time()?, self.count()?, self.count()?);
+        let (next_expiry, _mode) = (self.double()?, self.count()?);
+        let (revision, grants, _midnight) = (self.count()?, self.count()?, self.double()?);
+        let (used, held, today) = (self.usage()?, self.usage()?, self.usage()?);
+        let mut stamp = [0; 12];
+        stamp[..6].copy_from_slice(&journalled_at.to_le_bytes()[..6]);
+        stamp[6..].copy_from_slice(&self.take(48)?[..6]);
+        let last = Mark { seq, stamp };
         Ok(Head {
             now,
+            last,
             next_expiry,
             revision,
             grants,
-            used: self.usage()?,
-            held: self.usage()?,
-            today: self.usage()?,
-            last: Mark {
-                seq,
-                stamp: self.array()?,
-            },
+            used,
+            held,
+            today,
         })
     }
 
@@ -160,16 +162,14 @@ impl<'a> Bytes<'a> {
         if self.0.is_empty() {
             return Ok(Default::default());
         }
-        let (used, day, on_that_day) = (self.tally()?, self.whole::<2>()?, self.tally()?);
+        let (used, day) = (self.tally()?, self.whole::<2>()?);
         let is_today = today.duration_since(date(1970, 1, 1)).as_hours() == 24 * day as i64;
-        Ok((
-            used,
-            if is_today {
-                on_that_day
-            } else {
-                Usage::default()
-            },
-        ))
+        let past = match self.byte()? {
+            _ if !is_today => used,
+            0 => Usage::default(),
+            _ => self.tally()?,
+        };
+        Ok((used, used.minus(past)))
     }
 
     fn tally(&mut self) -> Result<Usage> {
@@ -189,7 +189,7 @@ impl<'a> Bytes<'a> {
 
     /// An order, and an entry of the batch that last changed it.
     pub(in crate::campaign) fn order(&mut self, id: String) -> Result<(OrderRecord, u64)> {
-        let (letter, charged, seq) = (self.byte()?, self.whole::<6>()?, self.whole::<5>()?);
+        let (letter, seq, charged) = (self.byte()?, self.whole::<5>()?, self.whole::<6>()?);
         let _verb = self.byte()?;
         let terms = self.terms()?;
         let (refunded_amount, refunded_units) = match self.byte()? {
@@ -226,10 +226,11 @@ impl<'a> Bytes<'a> {
         Ok(order)
     }
 
-    /// The entries that one script wrote, from the body of the stream entry with the id `id`.
-    pub(in crate::campaign) fn batch(&mut self, id: &[u8]) -> Result<Vec<Recorded>> {
+    /// The entries that one script wrote, from a stream entry's id, field and value.
+    pub(in crate::campaign) fn batch(&mut self, id: &[u8], header: &[u8]) -> Result<Vec<Recorded>> {
         let last = Bytes(id.strip_suffix(b"-0").ok_or_else(damaged)?).decimal()?;
-        let (stamp, count) = (self.array::<12>()?, self.whole::<2>()?);
+        let mut header = Bytes(header);
+        let (stamp, count) = (header.array::<12>()?, header.whole::<2>()?);
         let millis = Bytes(&stamp).whole::<6>()?;
         let time = time(millis as i64)?;
         let mut batch = Vec::with_capacity(count as usize);

@@ -6,7 +6,16 @@ use bytes::BufMut;
 use jiff::Timestamp;
 
 use super::FOREVER;
+use crate::campaign::cursor::Mark;
 use crate::campaign::{Definition, Limit, Measure, Note, Operation, Order, TopUp};
+
+/// The first argument of every script: a nonce, the witness, and what is the script's own.
+pub(in crate::campaign) fn opening(witness: Option<Mark>, own: &[u8]) -> Vec<u8> {
+    let Mark { seq, stamp } = witness.unwrap_or_default();
+    let (time, nonce) = stamp.split_at(6);
+    let [fresh, seq] = [rand::random(), seq].map(u64::to_le_bytes);
+    [&fresh[..6], nonce, time, &seq[..6], own].concat()
+}
 
 pub(in crate::campaign) fn order_field(id: &str) -> Vec<u8> {
     let mut field = Vec::with_capacity(1 + id.len());

@@ -8,14 +8,14 @@ use std::ops::RangeInclusive;
 
 pub(super) use self::decode::{Bytes, Head, Recorded};
 pub(super) use self::encode::{
-    definition, double, journalled, operations, order_field, push_order_field, subject_field,
-    top_up,
+    definition, double, journalled, opening, operations, order_field, push_order_field,
+    subject_field, top_up,
 };
 use super::{Limit, Refusal};
 use crate::{Error, Result};
 
 /// The version of the stored format that this code reads and writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u8 = 1;
 
 pub(super) const BOOK: &str = "book";
 pub(super) const JOURNAL: &str = "journal";

@@ -1,20 +1,21 @@
 -- Carries out one act of an operator. Follows book.lua.
 --
--- ARGV[4]  the act's journal record, whose first byte is its kind; or 'x', for a purge
--- ARGV[5]  the revision that an edit was made from, as a double, and then the act's terms: a
---          definition (create, edit), or the changes of the three total limits (top-up)
--- ARGV[6]  the field that remembers the act, so that it has one effect however often it is sent
--- Result   one answer
+-- Own      the revision that an edit was made from, as a double; then the act's journal record,
+--          whose first byte is its kind, or 'x' for a purge
+-- ARGV[2]  the act's terms: a definition (create, edit), or the changes of the totals (top-up)
+-- ARGV[3]  the field that remembers the act, so that it has one effect however often it is sent
+-- Reply    one answer
 --   D  done    P  done before    N reason detail  refused    ! other content    I why  invalid
 --
 -- luacheck: read globals ANY_AMOUNT ANY_ORDERS ANY_UNITS BOOK CLOSED HOLDS JOURNAL OPEN PAUSED
--- luacheck: read globals SUSPENDED call decode encode fetched logged max_amount max_orders
+-- luacheck: read globals OWN SUSPENDED call decode encode fetched head logged max_amount max_orders
 -- luacheck: read globals max_units newly_lost now rules seq sub used_amount used_orders used_units
--- luacheck: globals events log mode next_expiry result revision writes written
+-- luacheck: globals events log mode next_expiry reply revision writes written
 
 local STALE, NOT_CLOSED = 24, 25
 
-local kind, terms, earlier = sub(ARGV[4], 1, 1), sub(ARGV[5], 9), fetched[4]
+local seen_revision, kind = decode('<dc1', ARGV[1], OWN)
+local terms, earlier = ARGV[2], fetched[3]
 local limits = { max_amount, max_units, max_orders }
 
 local function put(field, value)
@@ -58,7 +59,7 @@ local function top_up()
 end
 
 local function edit()
-  if decode('<d', ARGV[5]) ~= revision then
+  if seen_revision ~= revision then
     return refuse(STALE, revision)
   elseif sub(terms, 129) ~= sub(rules, 129) then
     return 'Ithe currency and the day offset are fixed at creation'
@@ -99,13 +100,13 @@ if kind == 'x' and mode == CLOSED then
   -- clients who remember this one have not seen a loss.
   call('UNLINK', BOOK, JOURNAL, HOLDS)
   call('HSET', BOOK, 'known', string.format('%d', now))
-  return { 'ok', fetched[2], '\0\0\0', 'D' }
+  return head .. '\0\0\0D'
 end
 
-result[4] = decide()
-if result[4] == 'D' then
-  log[logged + 1], events = ARGV[4], events + 1
+reply = decide()
+if reply == 'D' then
+  log[logged + 1], events = sub(ARGV[1], OWN + 8), events + 1
 end
-if result[4] == 'D' or result[4] == 'P' then
-  put(ARGV[6], terms)
+if reply == 'D' or reply == 'P' then
+  put(ARGV[3], terms)
 end

@@ -2,38 +2,37 @@
 -- with commit.lua, so nothing can fail between two writes. docs/format.md describes the bytes.
 --
 -- KEYS     the book (a hash), the journal (a stream), the holds (a sorted set)
--- ARGV[1]  six random bytes, for the stamp of the journal batch that this call may write
--- ARGV[2]  the stamp of the last entry that the caller was told of, or ''
--- ARGV[3]  that entry's sequence number
--- ARGV[4], ARGV[5]  the script's own
--- ARGV[6...]        fields that the script needs; ARGV[i] is read into fetched[i - 2]
+-- ARGV[1]  in six bytes each: a nonce for the journal batch that this call may write; and the
+--          witness, which is the nonce, time and sequence number of the last entry that the caller
+--          was told of, or zeros. What follows, from OWN on, is the script's own
+-- ARGV[2]  the script's own
+-- ARGV[3...]  fields that the script needs; ARGV[i] is read into fetched[i]
 -- last     '1' if an earlier copy of this call may have run
--- Result   { 'missing' }, { 'format', version } or { 'ok', head, flags, the script's own ... }
+-- Result   '' if there is no campaign, its head alone if that is of another format, and otherwise
+--          see commit.lua
 --
 -- luacheck: push ignore 211 221 231 241 311
 
 local BOOK, JOURNAL, HOLDS = KEYS[1], KEYS[2], KEYS[3]
 local call, encode, decode, sub = redis.call, struct.pack, struct.unpack, string.sub
 
-local HEAD = '<ddddddddddddddddc96'
-local DAY = 86400000
+local HEAD = '<Bdddddddddddddddddc48'
+local FORMAT, OWN, DAY = 1, 25, 86400000
 -- Why new orders are refused. 1 to 14 are the limits, in the order below.
 local OPEN, PAUSED, NOT_STARTED, ENDED, SUSPENDED, CLOSED = 0, 15, 16, 17, 18, 19
 -- What stands for no limit: one more than the largest, so that usage always fits its record.
 local ANY_AMOUNT, ANY_UNITS, ANY_ORDERS = 9e15 + 1, 1e12 + 1, 4e9 + 1
 
-local fetched = call('HMGET', BOOK, 'format', 'head', 'rules', unpack(ARGV, 6, #ARGV - 1))
-if not fetched[1] then
-  return { 'missing' }
-elseif fetched[1] ~= '1' then
-  return { 'format', fetched[1] }
+local fetched = call('HMGET', BOOK, 'head', 'rules', unpack(ARGV, 3, #ARGV - 1))
+local head, rules = fetched[1], fetched[2]
+if not head or string.byte(head) ~= FORMAT then
+  return head or ''
 end
 
-local before, seq, next_expiry, mode, revision, grants, last_midnight,
+local _, before, seq, journalled_at, next_expiry, mode, revision, grants, last_midnight,
   used_amount, used_units, used_orders,
   held_amount, held_units, held_orders,
-  today_amount, today_units, today_orders, recent = decode(HEAD, fetched[2])
-local rules = fetched[3]
+  today_amount, today_units, today_orders, recent = decode(HEAD, head)
 local max_amount, max_units, max_orders,
   max_day_amount, max_day_units, max_day_orders,
   max_own_amount, max_own_units, max_own_orders,
@@ -57,25 +56,27 @@ end
 -- scores and members of new holds, members of ended ones, and refusals by reason. The nils make
 -- room for a lone order.
 local writes, written = { 'head', '', nil, nil, nil, nil }, 2
-local log, logged, events = { '', nil }, 1, 0
+local log, logged, events = { nil }, 0, 0
 local new_holds, ended_holds, refusals
 -- Whether the script adds orders or refunds, which a Redis with no memory left must turn away.
 local grows = false
-local result = { 'ok', '', '', nil }
+-- What commit.lua will return: a string, and from the second place on any more.
+local reply, more = '', nil
 
--- Has Redis lost the entry that the caller was told of?
-local witness, lost = ARGV[2], false
-if witness ~= '' and not string.find(recent, witness, 1, true) then
-  local batch = call('XRANGE', JOURNAL, ARGV[3], '+', 'COUNT', '1')[1]
-  lost = not batch or sub(batch[2][2], 1, 12) ~= witness
-end
--- A loss suspends once: witnesses from before the last suspension or purge are old news.
-local newly_lost = lost and decode('<I6', witness) > tonumber(call('HGET', BOOK, 'known') or 0)
-if newly_lost and mode ~= CLOSED then
-  writes[3], writes[4], written = 'known', string.format('%d', now), 4
-  if mode ~= SUSPENDED then
-    mode = SUSPENDED
-    log[2], logged, events = encode('<c1Hd', 's', 8, ARGV[3]), 2, 1
+-- Has Redis lost the witness? The head has the nonces of the last eight batches.
+local lost, newly_lost = false, false
+local nonce, witness = decode('<c6c6', ARGV[1])
+if not string.find(recent, witness, 1, true) and witness ~= '\0\0\0\0\0\0' then
+  local time, number = decode('<I6I6', ARGV[1], 13)
+  local batch = call('XRANGE', JOURNAL, string.format('%d', number), '+', 'COUNT', '1')[1]
+  lost = not batch or sub(batch[2][1], 7, 12) ~= witness
+  -- A loss suspends once: witnesses from before the last suspension or purge are old news.
+  newly_lost = lost and time > tonumber(call('HGET', BOOK, 'known') or 0)
+  if newly_lost and mode ~= CLOSED then
+    writes[3], writes[4], written = 'known', string.format('%d', now), 4
+    if mode ~= SUSPENDED then
+      mode, log[1], logged, events = SUSPENDED, encode('<c1Hd', 's', 8, number), 1, 1
+    end
   end
 end
 

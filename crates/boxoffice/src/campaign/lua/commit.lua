@@ -1,11 +1,15 @@
 -- Writes what a script has decided, and returns its result. It writes the head even if nothing has
 -- changed, because waiting for the replicas proves something only after a write.
 --
+-- Result  one string: the head, the gate, whether the witness is lost, the last argument, and the
+--         script's reply. If the script has more, a list that starts with that string.
+--
+-- luacheck: read globals FORMAT nonce
 -- luacheck: read globals BOOK HEAD HOLDS JOURNAL call encode ended_holds events gate grants grows
--- luacheck: read globals held_amount held_orders held_units lost midnight mode new_holds
--- luacheck: read globals next_expiry now refusals revision sub today_amount today_orders
+-- luacheck: read globals held_amount held_orders held_units log lost midnight mode new_holds
+-- luacheck: read globals next_expiry now refusals revision today_amount today_orders
 -- luacheck: read globals today_units used_amount used_orders used_units written
--- luacheck: globals log recent result seq writes
+-- luacheck: globals journalled_at more recent reply seq writes
 
 -- Redis looks for free memory only at a script's first write, and not if that one deletes. So
 -- reads, cancellations and operators get through when it is full.
@@ -14,12 +18,12 @@ if not grows then
 end
 
 if events > 0 then
-  local stamp = encode('<I6c6', now, ARGV[1])
-  seq, recent = seq + events, stamp .. sub(recent, 1, 84)
-  log[1] = encode('<c12H', stamp, events)
-  call('XADD', JOURNAL, string.format('%d', seq), 'e', table.concat(log))
+  seq, journalled_at, recent = seq + events, now, nonce .. recent
+  call('XADD', JOURNAL, string.format('%d', seq), encode('<I6c6H', now, nonce, events),
+    log[2] and table.concat(log) or log[1])
 end
-writes[2] = encode(HEAD, now, seq, next_expiry, mode, revision, grants, midnight,
+writes[2] = encode(HEAD, FORMAT,
+  now, seq, journalled_at, next_expiry, mode, revision, grants, midnight,
   used_amount, used_units, used_orders,
   held_amount, held_units, held_orders,
   today_amount, today_units, today_orders, recent)
@@ -36,5 +40,8 @@ if refusals then
   end
 end
 
-result[2], result[3] = writes[2], string.char(gate, lost and 1 or 0, ARGV[#ARGV] == '1' and 1 or 0)
-return result
+reply = writes[2] .. string.char(gate, lost and 1 or 0) .. ARGV[#ARGV] .. reply
+if more then
+  more[1] = reply
+end
+return more or reply

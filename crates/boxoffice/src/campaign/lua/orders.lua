@@ -1,15 +1,16 @@
 -- Decides a batch of operations on orders, each alone and in turn. Follows book.lua and steps.lua.
 --
--- ARGV[4]     '1' if an earlier call with these operations may still be on its way
--- ARGV[5]     the operations, laid out like journal records, and then the notes of repairs
--- ARGV[6...]  each operation's order field
+-- Own         how many operations, in two bytes; whether an earlier call with them may still be on
+--             its way, and whether two are on one order, in a byte each
+-- ARGV[2]     the operations, laid out like journal records, and then the notes of repairs
+-- ARGV[3...]  each operation's order field; after a lone one, its subject's field too
 --
 -- An operation starts with its verb:
 --   G  deduct, or hold if its number is a duration    T  the same, tried before    K  check
 --   C  confirm    X  cancel    S  show    F  refund, with the refund's id in place of a subject
 --   R  repair, whose number is the position of its note
 --
--- Result  one string of answers. If it has too few, overdue holds remain to be freed before the
+-- Reply   one string of answers. If it has too few, overdue holds remain to be freed before the
 --         next operation can be decided: call again with the rest.
 --   G          granted as asked         N reason left  refused
 --   D order    done                     ?              no such order
@@ -20,45 +21,47 @@
 --
 -- luacheck: read globals ANY_AMOUNT ANY_ORDERS ANY_UNITS BOOK CLOSED DAY HOLDS OPEN SUSPENDED call
 -- luacheck: read globals day_offset decode encode fetched gate midnight mode next_step now
--- luacheck: read globals read_subjects seq sub max_amount max_units max_orders max_order_amount
+-- luacheck: read globals OWN read_subjects seq sub max_amount max_units max_orders max_order_amount
 -- luacheck: read globals max_order_units max_day_amount max_day_units max_day_orders
 -- luacheck: read globals max_own_amount max_own_units max_own_orders
 -- luacheck: read globals max_own_day_amount max_own_day_units max_own_day_orders
 -- luacheck: globals ended_holds events grants grows log logged new_holds next_expiry refusals
--- luacheck: globals result writes written held_amount held_units held_orders
+-- luacheck: globals reply writes written held_amount held_units held_orders
 -- luacheck: globals today_amount today_units today_orders used_amount used_units used_orders
 
 local MAX_EXPIRIES = '256'
-local LAST_SHARED_LIMIT, OVER_REFUND = 12, 23
+local LAST_USAGE_LIMIT, OVER_REFUND = 12, 23
 local NO_SUBJECT = 's'
 -- A verb or step, amount, units, a number, the subject's field, and the id's length less one.
 local TERMS, TERMS_START = '<c1I6I4I5Hc0B', '<c1I6I4I5H'
--- An order starts with its state, when it was charged, and the journal batch that last changed it.
+-- An order starts with its state, the journal batch that last changed it, and when it was charged.
 -- Its terms follow, then its refunds if it has any, then the field of the subject's previous order.
-local STATE, ORDER = '<c1I6I5c0', '<c1I6I5xI6I4I5Hc0xB'
--- A subject has its usage in all, a day, its usage on that day, and the field of its newest order.
-local SUBJECT, SUBJECT_AND_NEWEST = '<I7I5I4HI7I5I4', '<I7I5I4HI7I5I4c0'
+local STATE, ORDER = '<c1I5I6', '<c1I5I6xI6I4I5Hc0xB'
+-- A subject has its usage, the day it last changed, the part of the usage that was charged before
+-- that day if there is any, and the field of its newest order.
+local SUBJECT = '<I7I5I4HB'
 
-local args, operations, count = ARGV, ARGV[5], #ARGV - 6
-local in_doubt = ARGV[4] == '1' or ARGV[#ARGV] == '1'
+local args, operations = ARGV, ARGV[2]
+local count, resent, repeats = decode('<HBB', args[1], OWN)
+local in_doubt = resent == 1 or args[#args] == '1'
 local today, batch = (midnight + day_offset) / DAY, seq + 1
 -- Fields as this script has read or changed them; false if absent.
-local cache, has_read_subjects = {}, count < 2
+local cache = count == 1 and { [args[4]] = fetched[4] } or {}
+-- The subject that each operation names, once they have been read.
+local subjects = count == 1 and { args[4] }
 
 -- Overdue holds go first, as operations of their own.
-local overdue, due = nil, 0
+local due, overdue, overdue_orders = 0, nil, nil
 if next_expiry <= now then
   overdue = call('ZRANGEBYSCORE', HOLDS, '-inf', string.format('%d', now), 'LIMIT', 0, MAX_EXPIRIES)
   due = #overdue
   next_expiry = tonumber(call('ZRANGE', HOLDS, due, due, 'WITHSCORES')[2]) or math.huge
-  for i, order in ipairs(due > 0 and call('HMGET', BOOK, unpack(overdue)) or overdue) do
-    cache[overdue[i]] = order
-  end
+  overdue_orders = due > 0 and call('HMGET', BOOK, unpack(overdue))
 end
 local still_overdue = next_expiry <= now
 
 local answers, answered = { nil }, 0
-local spent_now, held_now, deadline, score, last_reason, last_left, last_refusal
+local batch_bytes, spent_now, held_now, deadline, score, last_reason, last_left, last_refusal
 -- The next operation starts at `at`. A grant's journal record is its operation as it came, so the
 -- grants from `run` to there are journalled in one piece.
 local at, run = 1, 1
@@ -67,23 +70,22 @@ for i = 1 - due, count do
   local start = at
   local field, order, verb, amount, units, number, size
   if i > 0 then
-    field = args[5 + i]
-    order = cache[field] or fetched[3 + i]
+    field = args[2 + i]
+    order = cache[field] or fetched[2 + i]
     verb, amount, units, number, size = decode(TERMS_START, operations, at)
     at = at + 19 + size + #field
   else
-    field, verb = overdue[due + i], 'E'
-    order = cache[field]
+    field, order, verb = overdue[due + i], overdue_orders[due + i], 'E'
   end
 
   -- 1. Find the step. The order comes before the gate and the limits: a winner who asks again has
   -- still won.
   local step, becomes, answer, reason, left, state, subject, text, receipt
-  local charged, previous = now, 0
+  local previous, charged = 0, nil
   local has_content = verb == 'G' or verb == 'T' or verb == 'K' or verb == 'R'
   if order then
     local took_amount, took_units, duration, has_refunds, tail
-    state, charged, previous, took_amount, took_units, duration, subject, has_refunds, tail =
+    state, previous, charged, took_amount, took_units, duration, subject, has_refunds, tail =
       decode(ORDER, order)
     if still_overdue and i > 0 and state == 'h' and charged + duration <= now then
       at = start
@@ -159,54 +161,58 @@ for i = 1 - due, count do
   end
   if orders and not reason then
     -- Subjects are read when the first is needed: a batch that meets a sell-out needs none.
-    if not has_read_subjects and i > 0 then
-      has_read_subjects = true
-      read_subjects(cache, fetched, operations, start, i, count)
+    if not subjects and i > 0 then
+      subjects = read_subjects(cache, fetched, operations, start, i, count)
     end
-    subject = subject or sub(operations, start + 18, start + 17 + size)
+    subject = subject or subjects[i]
     local record = cache[subject]
     if record == nil then
       record = call('HGET', BOOK, subject)
     end
-    local own_amount, own_units, own_orders, day, day_amount, day_units, day_orders = 0, 0, 0
+    local own_amount, own_units, own_orders, past_amount, past_units, past_orders = 0, 0, 0, 0, 0, 0
     if record then
-      own_amount, own_units, own_orders, day, day_amount, day_units, day_orders =
-        decode(SUBJECT, record)
-      newest = sub(record, 35)
-    end
-    if day ~= today then
-      day_amount, day_units, day_orders = 0, 0, 0
+      local day, has_past
+      own_amount, own_units, own_orders, day, has_past = decode(SUBJECT, record)
+      if day ~= today then
+        past_amount, past_units, past_orders = own_amount, own_units, own_orders
+      elseif has_past == 1 then
+        past_amount, past_units, past_orders = decode('<I7I5I4', record, 20)
+      end
+      newest = sub(record, 20 + 16 * has_past)
     end
 
     if orders == 1 and step ~= 'R' then
       if amount > max_own_amount - own_amount then reason, left = 7, max_own_amount - own_amount
       elseif units > max_own_units - own_units then reason, left = 8, max_own_units - own_units
       elseif own_orders >= max_own_orders then reason = 9
-      elseif amount > max_own_day_amount - day_amount then
-        reason, left = 10, max_own_day_amount - day_amount
-      elseif units > max_own_day_units - day_units then
-        reason, left = 11, max_own_day_units - day_units
-      elseif day_orders >= max_own_day_orders then reason = 12
+      elseif amount > max_own_day_amount - (own_amount - past_amount) then
+        reason, left = 10, max_own_day_amount - (own_amount - past_amount)
+      elseif units > max_own_day_units - (own_units - past_units) then
+        reason, left = 11, max_own_day_units - (own_units - past_units)
+      elseif own_orders - past_orders >= max_own_day_orders then reason = 12
       end
     end
 
     if not reason and verb ~= 'K' then
-      local by_amount, by_units = -amount, -units
-      if orders == 1 then
-        by_amount, by_units, charged = amount, units, now
+      local by_amount, by_units = amount, units
+      if orders ~= 1 then
+        by_amount, by_units = -amount, -units
       end
       used_amount, used_units = used_amount + by_amount, used_units + by_units
       used_orders = used_orders + orders
-      -- No limit looks at an earlier day, so only today's usage is kept.
-      if charged >= midnight then
+      -- A return is credited to the day that was charged.
+      if orders == 1 or charged >= midnight then
         today_amount, today_units = today_amount + by_amount, today_units + by_units
         today_orders = today_orders + orders
-        day_amount, day_units = day_amount + by_amount, day_units + by_units
-        day_orders = day_orders + orders
+      else
+        past_amount, past_units = past_amount + by_amount, past_units + by_units
+        past_orders = past_orders + orders
       end
-      record = encode(SUBJECT_AND_NEWEST,
-        own_amount + by_amount, own_units + by_units, own_orders + orders,
-        today, day_amount, day_units, day_orders, (not state or state == 'b') and field or newest)
+      local link = (not state or state == 'b') and field or newest
+      local past = past_orders > 0 and encode('<BI7I5I4', 1, past_amount, past_units, past_orders)
+      record = encode(past and '<I7I5I4Hc0' or '<I7I5I4Hxc0',
+        own_amount + by_amount, own_units + by_units, own_orders + orders, today,
+        past and past .. link or link)
       cache[subject] = record
       writes[written + 1], writes[written + 2], written = subject, record, written + 2
     end
@@ -214,7 +220,7 @@ for i = 1 - due, count do
 
   -- 3. Refuse, unless the holds that are still overdue could make room.
   if reason then
-    if still_overdue and reason <= LAST_SHARED_LIMIT then
+    if still_overdue and reason <= LAST_USAGE_LIMIT then
       at = start
       break
     end
@@ -244,14 +250,14 @@ for i = 1 - due, count do
       if deadline ~= now + number then
         deadline, new_holds = now + number, new_holds or {}
         score, next_expiry = string.format('%d', deadline), math.min(next_expiry, deadline)
-        held_now = encode(STATE, 'h', now, batch, '')
+        held_now = encode(STATE, 'h', batch, now)
       end
       local filled = #new_holds
       prefix, new_holds[filled + 1], new_holds[filled + 2] = held_now, score, field
       held_amount, held_units = held_amount + amount, held_units + units
       held_orders = held_orders + 1
     elseif not prefix then
-      spent_now = encode(STATE, 's', now, batch, '')
+      spent_now = encode(STATE, 's', batch, now)
       prefix = spent_now
     end
     order = prefix .. sub(operations, start, start + 18 + size) .. '\0' .. newest
@@ -269,7 +275,7 @@ for i = 1 - due, count do
         held_amount, held_units = held_amount - amount, held_units - units
         held_orders = held_orders - 1
       elseif step == 'B' then
-        amount, units, subject = 0, 0, NO_SUBJECT
+        amount, units, subject, newest = 0, 0, NO_SUBJECT, ''
       elseif step == 'V' then
         amount, units = 0, 0
       elseif step == 'L' then
@@ -283,16 +289,22 @@ for i = 1 - due, count do
       local terms = encode(TERMS, step, amount, units, previous, #subject, subject, #field - 2)
       log[logged + 1], logged = terms, logged + 2
       log[logged] = text and encode('<c0Hc0', field, #text, text) or field
-      if state and state ~= 'b' then
-        order = encode(STATE, becomes, charged, batch, sub(order, 13))
+      if not state or state == 'b' then
+        order, grows = encode(STATE, becomes, batch, now) .. terms .. '\0' .. newest, true
+      elseif step == 'L' or step == 'R' then
+        order = encode(STATE, becomes, batch, now) .. sub(order, 13)
       else
-        order, grows = encode(STATE, becomes, now, batch, terms .. '\0' .. newest), true
+        batch_bytes = batch_bytes or encode('<I5', batch)
+        order = becomes .. batch_bytes .. sub(order, 7)
       end
       answer = answer or (step == 'X' or step == 'U') and 'B' or 'D'
     end
   end
   if step then
-    cache[field], events = order, events + 1
+    if repeats == 1 or i <= 0 then
+      cache[field] = order
+    end
+    events = events + 1
     writes[written + 1], writes[written + 2], written = field, order, written + 2
   end
 
@@ -307,6 +319,6 @@ for i = 1 - due, count do
 end
 
 if run < at then
-  log[logged + 1] = sub(operations, run, at - 1)
+  log[logged + 1] = at - run == #operations and operations or sub(operations, run, at - 1)
 end
-result[4] = answered == 1 and answers[1] or table.concat(answers)
+reply = answered == 1 and answers[1] or table.concat(answers)

@@ -38,30 +38,35 @@ local function next_step(verb, state)
   return nil, nil, state == EXPIRED and HAS_EXPIRED or WAS_CANCELLED
 end
 
--- Reads into `cache`, with one call, the subjects that operations `first` to `last` may need.
--- Operation `first` starts at `at`.
+-- Reads into `cache`, with one call, the subjects that operations `first` to `last` may need, and
+-- returns them by operation. Operation `first` starts at `at`.
 local function read_subjects(cache, fetched, operations, at, first, last)
   local decode, byte, fields = struct.unpack, string.byte, ARGV
-  local CONFIRM = 67
-  local subjects, wanted = {}, 0
+  local CONFIRM, CANCEL = 67, 88
+  local subjects, wanted, count = {}, {}, 0
   for i = first, last do
-    local subject, after = decode('<Hc0x', operations, at + 16)
-    local order = fetched[3 + i]
+    local order = fetched[2 + i]
+    local verb, subject = order and byte(operations, at), nil
+    if verb == CANCEL or verb == CONFIRM then
+      at = at + 20 + #fields[2 + i]
+    else
+      subject, at = decode('<Hc0', operations, at + 16)
+      at = at + 1 + #fields[2 + i]
+    end
+    subjects[i] = subject
     if order then
-      subject = byte(operations, at) ~= CONFIRM and decode('<Hc0', order, 29)
+      subject = verb ~= CONFIRM and decode('<Hc0', order, 29)
     end
     if subject and cache[subject] == nil then
-      wanted = wanted + 1
-      subjects[wanted] = subject
-    end
-    at = after + #fields[5 + i]
-  end
-  if wanted > 0 then
-    local records = redis.call('HMGET', KEYS[1], unpack(subjects))
-    for i = 1, wanted do
-      cache[subjects[i]] = records[i]
+      count = count + 1
+      wanted[count] = subject
     end
   end
+  local records = count > 0 and redis.call('HMGET', KEYS[1], unpack(wanted))
+  for i = 1, count do
+    cache[wanted[i]] = records[i]
+  end
+  return subjects
 end
 
 -- luacheck: pop

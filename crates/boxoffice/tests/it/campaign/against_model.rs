@@ -1,9 +1,8 @@
 //! Every answer and balance must be the model's, on the batched path and on the lone one.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use boxoffice::campaign::{Measure, Operation, OrderState, Refund, Scope, TopUp};
+use boxoffice::campaign::{Measure, OrderState, Refund, Scope, TopUp};
 use jiff::tz::Offset;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -234,10 +233,10 @@ fn any_operation(newest: u64, rng: &mut StdRng) -> Operation {
     let amount = 10 + number * 37 % 90 + u64::from(rng.random_bool(0.1));
     let order = Order::new(&id, amount).subject(SUBJECTS[number as usize % 3]);
     let order = order.units(1 + number / 3 % 3);
-    let hours = Duration::from_secs(3600 * rng.random_range(1..12));
+    let hold = hours(rng.random_range(1..12));
     match rng.random_range(0..40) {
         0..6 => Operation::Deduct(order),
-        6..17 => Operation::Deduct(order.hold(hours)),
+        6..17 => Operation::Deduct(order.hold(hold)),
         17 => Operation::Deduct(order.retry()),
         18..23 => Operation::Confirm(id),
         23..26 => Operation::Cancel(id),
@@ -329,7 +328,6 @@ async fn random_sales_one_call_at_a_time() {
 /// Step `step` of the life that order `life` leads: its digits in base 7 choose the operations.
 fn step_of(life: u32, step: u32) -> Operation {
     let (id, order) = (life.to_string(), order(life, 100).units(2));
-    let hours = |hours: u64| Duration::from_secs(hours * 3600);
     match life / 7_u32.pow(step) % 7 {
         0 => Operation::Deduct(order),
         1 => Operation::Deduct(order.hold(hours(1))),

@@ -1,9 +1,16 @@
 //! Campaigns, on real Redis.
 
 mod against_model;
+mod checkout;
+mod faults;
+mod finance;
+mod lost_history;
 mod model;
+mod operators;
 
-use boxoffice::campaign::{Cursor, Definition, Entry, Limit, Note, Status};
+use std::time::Duration;
+
+use boxoffice::campaign::{Cursor, Definition, Entry, Limit, Note, Operation, Status};
 use boxoffice::{Campaign, Client, Order, Outcome, Refusal, Result};
 use jiff::Timestamp;
 use testbed::Node;
@@ -56,7 +63,7 @@ fn far_future() -> Timestamp {
 /// Redis's controls it.
 async fn set_clock(node: &Node, sale: &Campaign, time: Timestamp) {
     let script = "local head = redis.call('HGET', KEYS[1], 'head')
-        redis.call('HSET', KEYS[1], 'head', struct.pack('<d', ARGV[1]) .. head:sub(9))";
+        redis.call('HSET', KEYS[1], 'head', struct.pack('<Bd', 1, ARGV[1]) .. head:sub(10))";
     let millis = time.as_millisecond().to_string();
     (node.run(&["EVAL", script, "1", &book_key(sale), &millis])).await;
 }
@@ -74,4 +81,25 @@ async fn verified(sale: &Campaign) -> Status {
     let verification = sale.verify(|_, _| {}).await.unwrap();
     assert_eq!(verification.replay.discrepancies(), []);
     verification.status
+}
+
+/// Deducts an order for each id in one batch, and returns how many were accepted.
+async fn sell(sale: &Campaign, orders: impl IntoIterator<Item = Order>) -> usize {
+    let answers = sale.batch(orders.into_iter().map(Operation::Deduct).collect());
+    let answers = answers.await.unwrap().into_iter();
+    answers
+        .filter(|answer| answer.as_ref().unwrap().is_accepted())
+        .count()
+}
+
+fn kinds(entries: &[Entry]) -> Vec<&'static str> {
+    entries.iter().map(|entry| entry.event.kind()).collect()
+}
+
+fn limit_reached(limit: Limit, left: u64) -> Refusal {
+    Refusal::LimitReached { limit, left }
+}
+
+fn hours(hours: u64) -> Duration {
+    Duration::from_secs(hours * 3600)
 }
