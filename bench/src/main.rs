@@ -4,7 +4,9 @@
 //! results. A client process is a [`worker`], or a driver under `peers/`; all speak [`protocol`].
 //! [`report`] makes figures, tables and charts.
 
+mod http;
 mod plan;
+mod programs;
 mod protocol;
 mod report;
 mod run;
@@ -67,12 +69,15 @@ struct Options {
 enum Role {
     #[command(hide = true)]
     Worker,
+    #[command(hide = true)]
+    BareAxum { listen: String, redis: String },
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    match options.role {
+    match &options.role {
         Some(Role::Worker) => worker::main(),
+        Some(Role::BareAxum { listen, redis }) => worker::bare_axum::serve(listen, redis),
         None if options.list => list(&options),
         None => {
             let measured = if options.no_run {

@@ -103,6 +103,8 @@ pub(crate) enum Workload {
     Counter,
     /// Tries a gate that admits one caller an hour.
     Gate,
+    /// Requests every HTTP route. The harness does it itself.
+    Tour,
 }
 
 /// The calls that a caller makes about its orders.

@@ -8,11 +8,12 @@ use crate::protocol::{Mix, Workload};
 
 /// Brings names, order ids and subjects close to the longest that are allowed.
 const LONG: usize = 230;
+const DEDUCTS: Workload = Workload::Orders { mix: Mix::Deducts };
 
 pub(super) fn rows() -> Vec<Row> {
     let hit = Workload::FlightHit { bytes: 100 };
     let mut rows = [
-        shapes("deduct", Workload::Orders { mix: Mix::Deducts }, 1_000),
+        shapes("deduct", DEDUCTS, 1_000),
         shapes("lock", Workload::LockWork { micros: 0 }, 100_000),
         shapes("flight", hit, 100_000),
         shapes("rate", TIGHT_RATE, 100_000),
@@ -20,6 +21,13 @@ pub(super) fn rows() -> Vec<Row> {
         shapes("gate", Workload::Gate, 100_000),
     ]
     .concat();
+    let title = "the per-order script on 1,000 names, for comparison";
+    let script = point("deduct", DEDUCTS, "names-script", title, PerOrderScript);
+    let ours = rows
+        .iter()
+        .position(|row| row.load.names > 1)
+        .unwrap_or_default();
+    rows.insert(ours + 1, script.names(1_000));
     let large = Workload::FlightHit { bytes: 1_000_000 };
     rows.push(point("flight", large, "1mb", "values of 1 MB", Boxoffice));
     rows.push(point(
@@ -29,6 +37,16 @@ pub(super) fn rows() -> Vec<Row> {
         "1 MB over HTTP",
         BoxofficeHttp,
     ));
+    rows.push(
+        point(
+            "http",
+            Workload::Tour,
+            "routes",
+            "every route",
+            BoxofficeHttp,
+        )
+        .crowd(1, 1),
+    );
     rows
 }
 
@@ -46,7 +64,11 @@ fn shapes(feature: &str, workload: Workload, many: u64) -> Vec<Row> {
         library("10000", "4 × 2,500 callers").crowd(4, 2_500),
         library("16", "16 × 16 callers").crowd(16, 16),
         threads,
-        library("names", &format!("{many} names")).names(many),
+        library(
+            "names",
+            &format!("{},000 names, new at first", many / 1_000),
+        )
+        .names(many),
         long,
         cluster,
         point(

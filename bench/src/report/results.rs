@@ -33,7 +33,7 @@ pub(crate) struct RowResult {
 /// One contender's runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    pub(super) name: String,
+    pub(crate) name: String,
     pub(super) ours: bool,
     pub(crate) preload: Option<Figures>,
     pub(crate) rounds: Vec<Figures>,

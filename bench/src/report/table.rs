@@ -54,11 +54,13 @@ pub(crate) fn targets_table<'a>(rows: impl IntoIterator<Item = &'a RowResult>) -
     )
 }
 
-/// A line for each of these rows' contenders, under its row's title.
+/// A line for each of these rows' contenders. A lone one goes by its row's title.
 pub(super) fn survey_table<'a>(rows: impl Iterator<Item = &'a RowResult>) -> String {
     let lines = rows.flat_map(|row| {
-        let line = |entry| figures_line(&row.title, entry);
-        row.entries.iter().map(line)
+        row.entries.iter().map(|entry| match row.entries.len() {
+            1 => figures_line(&row.title, entry),
+            _ => figures_line(&entry.name, entry),
+        })
     });
     table(&[&["shape"], &FIGURES[..]].concat(), 1, lines)
 }

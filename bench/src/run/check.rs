@@ -45,6 +45,7 @@ pub(super) fn check(job: &Job, callers: &[Tally], stored: i64, elapsed: Duration
                 "{names} names had {told} first callers"
             );
         }
+        Workload::Tour => {}
         Workload::Rate { rate, per_ms } => {
             let refill = rate * (elapsed.as_millis() as u64 + 1) / per_ms;
             let requests = requests_by_name(job, callers);

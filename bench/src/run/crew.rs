@@ -1,14 +1,13 @@
 //! The client processes of a run.
 
-use std::env;
-use std::path::PathBuf;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout};
 
+use crate::programs;
 use crate::protocol::{Driver, Job, Report, epoch_micros};
 
 /// Time for every process to hear the start time before it comes.
@@ -71,10 +70,9 @@ impl Crew {
 
 impl Worker {
     fn spawn(driver: Driver) -> Result<Self> {
-        let mut process = command(driver)?
+        let mut process = programs::worker(driver)?
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .kill_on_drop(true)
             .spawn()
             .with_context(|| format!("cannot start the {driver:?} driver"))?;
         Ok(Self {
@@ -94,35 +92,4 @@ impl Worker {
             .await?
             .context("a worker ended with an error")
     }
-}
-
-fn command(driver: Driver) -> Result<Command> {
-    let mut command;
-    match driver {
-        Driver::Rust => {
-            command = Command::new(env::current_exe()?);
-            command.arg("worker");
-        }
-        Driver::Go => command = Command::new(built("bench-go")?),
-        Driver::Java => {
-            let folder = built("bench-java")?.display().to_string();
-            command = Command::new("java");
-            command.args(["-Xms512m", "-Xmx512m", "-XX:+UseParallelGC", "-cp"]);
-            command.args([
-                &format!("{folder}/classes:{folder}/dependency/*"),
-                "peers.Main",
-            ]);
-        }
-    }
-    Ok(command)
-}
-
-/// Something that `scripts/bench` builds beside this program.
-pub(crate) fn built(name: &str) -> Result<PathBuf> {
-    let path = env::current_exe()?.with_file_name(name);
-    ensure!(
-        path.exists(),
-        "{name} is not built: scripts/bench builds it"
-    );
-    Ok(path)
 }

@@ -4,7 +4,9 @@ mod books;
 mod check;
 mod crew;
 mod delay;
+mod service;
 mod stage;
+mod tour;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,8 +18,9 @@ use tokio::time::timeout;
 
 use crate::plan::{Contender, Row};
 use crate::protocol::{Driver, Implementation, Job, Load, Pace, Tally, Workload};
-use crate::report::{Costs, Entry, Figures, RowResult};
+use crate::report::{Entry, Figures, RowResult};
 use crew::Crew;
+use service::Service;
 use stage::Stage;
 
 /// Callers run this long before a round begins, so that it measures a steady state.
@@ -50,31 +53,44 @@ impl Runner {
         })
     }
 
-    /// Runs every contender. One that fails is noted, and the others go on.
     pub(crate) async fn row(&mut self, row: &Row) -> Result<RowResult> {
         let stage = Stage::start(row.topology).await?;
-        let round_trip_us = stage.round_trip_us()?;
+        let (server, round_trip_us) = (stage.version().await?, stage.round_trip_us()?);
+        let entries = if row.load.workload == Workload::Tour {
+            tour::tour(&stage, &self.job(&stage, row, &row.contenders[0], 0)).await?
+        } else {
+            self.contest(&stage, row).await
+        };
+        Ok(RowResult::new(row, server, round_trip_us, entries))
+    }
+
+    fn job(&self, stage: &Stage, row: &Row, contender: &Contender, round: u64) -> Job {
+        Job {
+            redis: stage.address(),
+            counter_file: self.counter_file.path().display().to_string(),
+            round,
+            ..Job::new(row, contender)
+        }
+    }
+
+    /// Runs every contender. One that fails is noted, and the others go on.
+    async fn contest(&mut self, stage: &Stage, row: &Row) -> Vec<Entry> {
         let mut entries: Vec<_> = row.contenders.iter().map(Entry::new).collect();
         for round in 0..=row.rounds {
             for (contender, entry) in row.contenders.iter().zip(&mut entries) {
                 if entry.failure.is_some() {
                     continue;
                 }
-                let mut job = job(
-                    row,
-                    contender,
-                    self.counter_file.path().display().to_string(),
-                );
-                (job.redis, job.round) = (stage.address(), round);
+                let job = self.job(stage, row, contender, round);
                 let processes = contender.crowd.map_or(row.processes, |crowd| crowd.0);
                 let turn = async {
                     if round == 0 {
-                        entry.preload = self.prepare(&stage, contender, job, processes).await?;
+                        entry.preload = self.prepare(stage, contender, job, processes).await?;
                     } else {
                         let afresh = contender.preload == 0;
                         entry
                             .rounds
-                            .push(self.run(&stage, &job, processes, afresh).await?);
+                            .push(self.run(stage, &job, processes, afresh).await?);
                     }
                     anyhow::Ok(())
                 };
@@ -87,12 +103,7 @@ impl Runner {
                 }
             }
         }
-        Ok(RowResult::new(
-            row,
-            stage.version().await?,
-            round_trip_us,
-            entries,
-        ))
+        entries
     }
 
     /// Warms the JVMs for a contender that is new to them, or fills a contender's campaign.
@@ -146,6 +157,11 @@ impl Runner {
         } else {
             opening = books::total(job, &direct, &[job.name(0)]).await?;
         }
+        let service = timeout(PATIENCE, Service::start(job)).await??;
+        let job = &Job {
+            service: service.as_ref().map(|service| service.address.clone()),
+            ..job.clone()
+        };
         let mut newcomers = Crew::new(job.implementation.driver());
         let crew = match job.implementation.driver() {
             Driver::Java => &mut self.jvms,
@@ -161,13 +177,12 @@ impl Runner {
             .context("callers are stuck")??;
         let (elapsed, after) = (started.elapsed(), stage.meters().await?);
 
-        let costs = Costs {
-            commands: after.commands - before.commands,
-            redis_cpu_us: (after.cpu_seconds - before.cpu_seconds) * 1e6,
-            client_cpu_us: reports.iter().map(|report| report.cpu_us as f64).sum(),
-            memory_bytes: after.memory_bytes - before.memory_bytes,
-            slowest_script_us: after.slowest_us,
-        };
+        let client_cpu_us = reports
+            .iter()
+            .map(|report| report.cpu_us as f64)
+            .sum::<f64>()
+            + service.as_ref().and_then(Service::cpu_us).unwrap_or(0.0);
+        let costs = after.costs_since(&before, client_cpu_us);
         let callers: Vec<Tally> = reports
             .into_iter()
             .flat_map(|report| report.callers)
@@ -180,29 +195,39 @@ impl Runner {
     }
 }
 
-fn job(row: &Row, contender: &Contender, counter_file: String) -> Job {
-    let callers = contender.crowd.map_or(row.load.callers, |crowd| crowd.1);
-    // Preloaded campaigns share a server, so each needs a name of its own.
-    let stem = if contender.preload > 0 {
-        &contender.name
-    } else {
-        "name"
-    };
-    Job {
-        implementation: contender.implementation,
-        load: Load {
-            callers,
-            ..row.load
-        },
-        redis: String::new(),
-        service: None,
-        prefix: format!("{stem}{}-", "x".repeat(row.load.padding)),
-        counter_file,
-        round: 0,
-        first_caller: 0,
-        lead_in_ms: LEAD_IN_MS,
-        round_ms: row.round_ms,
-        quota: u32::MAX.into(),
+impl Job {
+    /// What the plan says of a job.
+    fn new(row: &Row, contender: &Contender) -> Self {
+        let callers = contender.crowd.map_or(row.load.callers, |crowd| crowd.1);
+        // Preloaded campaigns share a server, so each needs a name of its own.
+        let stem = if contender.preload > 0 {
+            &contender.name
+        } else {
+            "name"
+        };
+        Self {
+            implementation: contender.implementation,
+            load: Load {
+                callers,
+                ..row.load
+            },
+            redis: String::new(),
+            service: None,
+            prefix: format!("{stem}{}-", "x".repeat(row.load.padding)),
+            counter_file: String::new(),
+            round: 0,
+            first_caller: 0,
+            lead_in_ms: LEAD_IN_MS,
+            round_ms: row.round_ms,
+            quota: u32::MAX.into(),
+        }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn example(workload: Workload) -> Self {
+        let mut row = crate::plan::rows().remove(0);
+        row.load.workload = workload;
+        Self::new(&row, &row.contenders[0])
     }
 }
 
@@ -214,14 +239,5 @@ fn busy_locks(load: Load, names: u64) -> Load {
         callers: 16,
         client_per_caller: false,
         ..load
-    }
-}
-
-#[cfg(test)]
-impl Job {
-    pub(crate) fn example(workload: Workload) -> Self {
-        let mut row = crate::plan::rows().remove(0);
-        row.load.workload = workload;
-        job(&row, &row.contenders[0], String::new())
     }
 }

@@ -7,6 +7,7 @@ use testbed::{Cluster, Node, Replicated};
 
 use super::delay::{Delay, round_trip_us};
 use crate::plan::Topology;
+use crate::report::Costs;
 
 const ROUND_TRIP: Duration = Duration::from_micros(500);
 const CONFIG: &[(&str, &str)] = &[
@@ -16,6 +17,9 @@ const CONFIG: &[(&str, &str)] = &[
     ("slowlog-log-slower-than", "1000"),
     ("slowlog-max-len", "1000000"),
 ];
+
+/// What reading the meters sends, which is not counted.
+const METERING: [&str; 3] = ["client|setinfo", "info", "slowlog"];
 
 pub(super) struct Stage {
     primaries: Vec<Node>,
@@ -27,11 +31,23 @@ pub(super) struct Stage {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Meters {
     /// Those inside scripts too.
-    pub(super) commands: u64,
-    pub(super) cpu_seconds: f64,
-    pub(super) memory_bytes: f64,
+    commands: u64,
+    cpu_seconds: f64,
+    memory_bytes: f64,
     /// Since the reading before, if any took a millisecond.
-    pub(super) slowest_us: u64,
+    slowest_us: u64,
+}
+
+impl Meters {
+    pub(super) fn costs_since(&self, before: &Self, client_cpu_us: f64) -> Costs {
+        Costs {
+            commands: self.commands - before.commands,
+            redis_cpu_us: (self.cpu_seconds - before.cpu_seconds) * 1e6,
+            client_cpu_us,
+            memory_bytes: self.memory_bytes - before.memory_bytes,
+            slowest_script_us: self.slowest_us,
+        }
+    }
 }
 
 impl Stage {
@@ -107,7 +123,9 @@ impl Stage {
             let field = |name| info.get::<f64>(name).context(name);
             meters.cpu_seconds += field("used_cpu_sys")? + field("used_cpu_user")?;
             meters.memory_bytes += field("used_memory")? - field("mem_not_counted_for_evict")?;
-            meters.commands += node.command_counts().await.values().sum::<u64>();
+            let mut counts = node.command_counts().await;
+            counts.retain(|name, _| !METERING.iter().any(|own| name.starts_with(own)));
+            meters.commands += counts.values().sum::<u64>();
         }
         Ok(meters)
     }

@@ -11,7 +11,7 @@ use super::baselines::HOUR;
 use super::callers::{Done, Operation, Wait, drive};
 use super::locks::{self, Lock};
 use super::orders::{self, Action, HOLD, Request, Till};
-use crate::protocol::{AMOUNT, Implementation, Job, Report, Step, Workload, epoch_micros};
+use crate::protocol::{Implementation, Job, Report, Step, Workload, epoch_micros};
 
 /// Long enough for every follower to be waiting by the end.
 const LOAD_TIME: Duration = Duration::from_millis(25);
@@ -57,6 +57,7 @@ pub(super) async fn run(job: &'static Job) -> Result<Report> {
             )
             .await
         }
+        Workload::Tour => Err(super::unsupported(job)),
     };
     client.close().await;
     report
@@ -107,7 +108,7 @@ impl Lock for Handles<boxoffice::Lock> {
 impl Till for Handles<boxoffice::Campaign> {
     async fn serve(&self, request: Request) -> Result<bool> {
         let campaign = self.get(|| &request.campaign);
-        let order = |id| Order::new(id, AMOUNT as u64).subject(request.subject);
+        let order = |id| Order::new(id, request.amount as u64).subject(request.subject);
         let outcome = match request.action {
             Action::Deduct => campaign.deduct(order(request.order)).await?,
             Action::Hold => campaign.deduct(order(request.order).hold(HOLD)).await?,

@@ -1,17 +1,20 @@
 //! The Rust driver: one client process, which runs one job.
 
+pub(crate) mod bare_axum;
 mod baselines;
 mod callers;
 mod library;
 mod locks;
 mod orders;
+mod remote;
+mod shell;
 
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result};
 use tokio::runtime::Builder;
 
-use crate::protocol::{Job, Report, Workload};
+use crate::protocol::{Implementation, Job, Report, Workload};
 
 pub(crate) use baselines::connect;
 pub(crate) use orders::balance_key;
@@ -33,6 +36,8 @@ pub(crate) fn main() -> Result<()> {
 
 async fn work(job: &'static Job) -> Result<Report> {
     match job.load.workload {
+        _ if job.service.is_some() => remote::run(job).await,
+        _ if job.implementation == Implementation::BoxofficeCli => shell::run(job).await,
         _ if job.implementation.is_ours() => library::run(job).await,
         Workload::LockGetSet | Workload::LockWork { .. } => locks::run(job).await,
         Workload::Orders { mix } => orders::run(job, mix).await,

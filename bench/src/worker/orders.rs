@@ -32,6 +32,7 @@ pub(super) struct Request {
     pub(super) campaign: String,
     pub(super) order: String,
     pub(super) subject: String,
+    pub(super) amount: i64,
 }
 
 /// Something that keeps a budget.
@@ -75,6 +76,7 @@ impl<T: Till> Operation for Sale<T> {
             campaign: self.job.name_at(step),
             order: self.job.order_id(step),
             subject: self.job.subject(step),
+            amount: AMOUNT,
         };
         let accepted = self.till.serve(request).await?;
         anyhow::ensure!(
@@ -119,7 +121,7 @@ impl Till for PerOrderScript {
         }
         call.arg(&request.order);
         if matches!(request.action, Action::Deduct | Action::Hold) {
-            call.arg((&request.subject, AMOUNT, ORDERS_PER_SUBJECT));
+            call.arg((&request.subject, request.amount, ORDERS_PER_SUBJECT));
         }
         if request.action == Action::Hold {
             call.arg((crate::protocol::epoch_micros() / 1_000) + HOLD.as_millis() as u64);
@@ -148,10 +150,12 @@ impl Till for UnderLock {
         let (mut redis, key) = (self.redis.clone(), balance_key(&request.campaign));
         let deduct = async {
             let balance: i64 = redis.get(&key).await?;
-            if balance >= AMOUNT {
-                redis.set::<_, _, ()>(&key, balance - AMOUNT).await?;
+            if balance >= request.amount {
+                redis
+                    .set::<_, _, ()>(&key, balance - request.amount)
+                    .await?;
             }
-            Ok(balance >= AMOUNT)
+            Ok(balance >= request.amount)
         };
         self.lock.around(&request.campaign, deduct).await?
     }
