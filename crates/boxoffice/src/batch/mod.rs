@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use self::queue::{Answer, Queue, Taken, Waiting};
+use self::queue::{Answer, Callback, Queue, Taken, Waiting};
 use crate::store::Store;
 use crate::tasks::Tasks;
 use crate::{Error, Result};
@@ -104,7 +104,7 @@ impl<C: Combine> Batcher<C> {
     ) -> impl Future<Output = Result<C::Reply>> + Send + use<C> {
         let (caller, answer) = oneshot::channel();
         self.queue(lane, request, priority, Answer::Caller(caller));
-        answer_from(answer)
+        async { answer.await.unwrap_or_else(|_| Err(runtime_stopped())) }
     }
 
     /// Queues a request that is sent whether or not anyone waits. It works on any thread. If the
@@ -116,7 +116,8 @@ impl<C: Combine> Batcher<C> {
         priority: Priority,
         then: impl FnOnce(Result<C::Reply>) + Send + 'static,
     ) {
-        self.queue(lane, request, priority, Answer::Callback(Box::new(then)));
+        let callback = Callback(Some(Box::new(then)));
+        self.queue(lane, request, priority, Answer::Callback(callback));
     }
 
     fn queue(&self, lane: C::Lane, request: C::Request, priority: Priority, answer: Answer<C>) {
@@ -161,12 +162,9 @@ impl<C: Combine> Clone for Batcher<C> {
     }
 }
 
-/// Waits for an answer that a lane's task gives, unless that task is dropped.
-pub(crate) async fn answer_from<T>(answer: oneshot::Receiver<Result<T>>) -> Result<T> {
-    answer.await.unwrap_or_else(|_| {
-        let cause = "the runtime that this client was connected on has stopped";
-        Err(Error::OutcomeUnknown(cause.into()))
-    })
+fn runtime_stopped() -> Error {
+    let cause = "the runtime that this client was connected on has stopped";
+    Error::OutcomeUnknown(cause.into())
 }
 
 /// The task that empties one lane.

@@ -6,19 +6,36 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::{Combine, Priority};
+use super::{Combine, Priority, runtime_stopped};
 use crate::Result;
 
 pub(super) enum Answer<C: Combine> {
     Caller(oneshot::Sender<Result<C::Reply>>),
-    Callback(Box<dyn FnOnce(Result<C::Reply>) + Send>),
+    Callback(Callback<C::Reply>),
+}
+
+/// It is called even if it is dropped unanswered, since a caller may be waiting behind it.
+pub(super) struct Callback<T>(pub(super) Option<Box<dyn FnOnce(Result<T>) + Send>>);
+
+impl<T> Callback<T> {
+    fn call(&mut self, result: impl FnOnce() -> Result<T>) {
+        if let Some(then) = self.0.take() {
+            then(result());
+        }
+    }
+}
+
+impl<T> Drop for Callback<T> {
+    fn drop(&mut self) {
+        self.call(|| Err(runtime_stopped()));
+    }
 }
 
 impl<C: Combine> Answer<C> {
     pub(super) fn give(self, result: Result<C::Reply>) {
         match self {
             Self::Caller(caller) => drop(caller.send(result)),
-            Self::Callback(then) => then(result),
+            Self::Callback(mut callback) => callback.call(|| result),
         }
     }
 
@@ -47,6 +64,8 @@ pub(super) struct Queue<C: Combine> {
     /// Urgent calls that found a backlog. Otherwise calls keep the order that they came in.
     overtaking: VecDeque<Waiting<C>>,
     in_order: VecDeque<Waiting<C>>,
+    /// The two take turns, so that a trickle of urgent calls cannot stop the backlog.
+    has_just_overtaken: bool,
     weight: usize,
 }
 
@@ -55,6 +74,7 @@ impl<C: Combine> Queue<C> {
         Self {
             overtaking: VecDeque::new(),
             in_order: VecDeque::new(),
+            has_just_overtaken: false,
             weight: 0,
         }
     }
@@ -90,10 +110,12 @@ impl<C: Combine> Queue<C> {
             }
         }
 
-        let calls = if self.overtaking.is_empty() {
-            &mut self.in_order
-        } else {
+        let must_give_way = self.has_just_overtaken && !self.in_order.is_empty();
+        self.has_just_overtaken = !self.overtaking.is_empty() && !must_give_way;
+        let calls = if self.has_just_overtaken {
             &mut self.overtaking
+        } else {
+            &mut self.in_order
         };
         let deadline = calls.front().map_or(too_late, |call| call.deadline);
         // A much younger call waits, so that it does not fail at an older one's deadline.

@@ -94,3 +94,18 @@ async fn a_full_batcher_refuses_new_work_at_once_but_takes_urgent_work() {
     assert!(matches!(refused, Err(Error::Overloaded(_))));
     assert_eq!(batcher.call('a', 2, Urgent).await, Ok(4));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_trickle_of_urgent_calls_does_not_stop_a_backlog() {
+    let batcher = doubler(TIMEOUT / 100);
+    let backlog = join_all((0..30).map(|number| batcher.call('a', number, Normal)));
+    let trickle = || async {
+        loop {
+            batcher.call('a', 100, Urgent).await.unwrap();
+        }
+    };
+    tokio::select! {
+        replies = backlog => assert!(replies.iter().all(Result::is_ok)),
+        _ = join_all([trickle(), trickle()]) => unreachable!(),
+    }
+}

@@ -78,7 +78,7 @@ impl Lock {
     /// go or its lease runs out, never sooner, so exclusion still holds.
     pub async fn break_holder(&self) -> Result<bool> {
         match self.take(Id::default(), Verb::Break).await? {
-            Answer::Swept(_) => Err(Error::OutcomeUnknown(
+            Answer::Swept { .. } => Err(Error::OutcomeUnknown(
                 "the connection broke; look at the lock before breaking it again".into(),
             )),
             answer => Ok(matches!(answer, Answer::Done)),
@@ -87,8 +87,13 @@ impl Lock {
 
     async fn sweep(self) -> Result<u64> {
         let mut total = 0;
-        while let Answer::Swept(count @ 1..) = self.take(Id::default(), Verb::Sweep).await? {
+        while let Answer::Swept { count, is_finished } =
+            self.take(Id::default(), Verb::Sweep).await?
+        {
             total += count;
+            if is_finished {
+                break;
+            }
         }
         Ok(total)
     }

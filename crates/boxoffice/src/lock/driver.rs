@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use super::table::{Caller, Seat, Table, Terms};
 use super::turn::Event;
 use super::wire::{Answer, Step, Wire, unpack_push};
-use crate::batch::{Batcher, answer_from};
+use crate::batch::Batcher;
 use crate::store::{Notice, Place, Store, Topic};
 use crate::{Error, Result};
 
@@ -125,7 +125,10 @@ impl Ticket {
         // Posted, not called, so that it is sent even if this future is dropped.
         let (confirm, confirmed) = oneshot::channel();
         self.locks.post(leave, |answer| drop(confirm.send(answer)));
-        answer_from(confirmed).await.map(drop)
+        confirmed
+            .await
+            .expect("a callback is always called")
+            .map(drop)
     }
 }
 

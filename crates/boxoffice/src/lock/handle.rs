@@ -15,6 +15,8 @@ use crate::store::Place;
 use crate::{Client, Error, Result, name};
 
 const DEFAULT_WINDOW: Duration = Duration::from_millis(5);
+/// How many turns one caller may lose before it fails.
+const MAX_TURNS: usize = 5;
 const LONGEST_WINDOW: Duration = Duration::from_secs(1);
 const LONGEST_MAX_HOLD: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
@@ -69,11 +71,8 @@ impl Lock {
     ///
     /// Cancel safe: dropping the future gives up its place, and passes on a grant that has come.
     pub async fn acquire(&self) -> Result<Guard> {
-        loop {
-            if let Some(guard) = self.ask(false).await? {
-                return Ok(guard);
-            }
-        }
+        let guard = self.ask(false).await?;
+        Ok(guard.expect("only a try is told that the lock is busy"))
     }
 
     /// Takes the lock if nobody holds it or waits for it. Cancel safe.
@@ -122,7 +121,7 @@ impl Lock {
     async fn ask(&self, only_if_free: bool) -> Result<Option<Guard>> {
         let (place, terms) = (self.place()?, self.terms(only_if_free)?);
         self.locks.store.inbox().ready().await;
-        loop {
+        for _ in 0..MAX_TURNS {
             let (caller, verdict) = oneshot::channel();
             let Some(ticket) = self.locks.arrive(place, terms, caller)? else {
                 return Ok(None);
@@ -140,6 +139,11 @@ impl Lock {
                 Ok(Verdict::AskAgain) | Err(_) => {}
             }
         }
+        Err(Error::NotApplied(format!(
+            "the place in the lock's queue was lost {MAX_TURNS} times: a lease of {:?} may be too \
+             short for the round trip to Redis",
+            self.lease
+        )))
     }
 
     fn terms(&self, only_if_free: bool) -> Result<Terms> {

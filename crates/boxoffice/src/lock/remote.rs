@@ -101,7 +101,7 @@ impl RemoteLease {
                 Ok(_) => break RemoteAnswer::Queued,
                 Err(error) => {
                     // The caller will ask again under its id, and should find its place kept.
-                    request.settle();
+                    request.keep_place();
                     return Err(error);
                 }
             };
@@ -206,6 +206,14 @@ impl<'a> Request<'a> {
             pushed,
             withdrawal,
         })
+    }
+
+    fn keep_place(&mut self) {
+        if let Some(step) = &mut self.withdrawal {
+            step.verb = Verb::Interrupt {
+                attempt: self.attempt,
+            };
+        }
     }
 
     fn settle(&mut self) {

@@ -36,7 +36,8 @@ local function push(head, stamp)
   local inbox = ARGV[3] .. string.format('%08x%08x', struct.unpack('>I4I4', head.attempt))
   -- Number 0 matches no turn, so it makes the owner ask.
   local number = head.state == BROKEN and 0 or head.number
-  redis.call('PUBLISH', inbox, 'L' .. head.attempt .. struct.pack('<dd', stamp, number))
+  -- The steps have been taken, whether or not this user may publish.
+  redis.pcall('PUBLISH', inbox, 'L' .. head.attempt .. struct.pack('<dd', stamp, number))
 end
 
 -- Returns how many turns it removed.
@@ -183,7 +184,8 @@ local function take(lock, verb, id, attempt, number, lease)
     return break_head(lock)
   end
   -- A sweep only expires. So does a resent break, which might hit the next holder.
-  return verdict('S', expired)
+  local is_unfinished = lock.front ~= '' and deadline_at(lock, 1) <= now
+  return verdict(is_unfinished and 'U' or 'S', expired)
 end
 
 local locks = {}
@@ -199,6 +201,8 @@ for count = 1, #answers do
   end
 end
 for index, lock in pairs(locks) do
+  -- A leave may have brought a dead turn to the head.
+  expire(lock)
   if lock.changed and lock.front == '' then
     queues[index], changed[index], floor = false, true, math.max(floor, lock.last)
   elseif lock.changed then

@@ -142,8 +142,11 @@ pub(super) enum Answer {
     /// The turn has expired or been broken.
     Gone,
     Done,
-    /// Nothing was done but to expire this many turns.
-    Swept(u64),
+    /// Nothing was done but to expire turns.
+    Swept {
+        count: u64,
+        is_finished: bool,
+    },
 }
 
 pub(super) struct Wire {
@@ -283,7 +286,10 @@ fn unpack(mut answer: &[u8], times: &Times) -> Result<Answer> {
         b'B' => Ok(Answer::Busy),
         b'G' => Ok(Answer::Gone),
         b'D' => Ok(Answer::Done),
-        b'S' => Ok(Answer::Swept(number)),
+        b'S' | b'U' => Ok(Answer::Swept {
+            count: number,
+            is_finished: verdict == b'S',
+        }),
         b'F' => Err(Error::Overloaded(
             "the lock's queue in Redis is full".into(),
         )),

@@ -1,5 +1,6 @@
 use std::time::{Duration, Instant};
 
+use boxoffice::lock::RemoteAnswer;
 use boxoffice::{Client, Error};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -231,11 +232,59 @@ async fn a_guard_dropped_by_a_panic_outside_the_runtime_releases() {
 }
 
 #[test]
-fn a_guard_that_outlives_its_runtime_reports_that_nothing_was_released() {
+fn a_lock_that_outlives_its_runtime_fails_and_does_not_hang() {
     let runtime = || tokio::runtime::Runtime::new().unwrap();
-    let (_node, guard) = runtime().block_on(async {
+    let (_node, guard, lock) = runtime().block_on(async {
         let (node, [lock]) = contenders(FOREVER).await;
-        (node, lock.acquire().await.unwrap())
+        (node, lock.acquire().await.unwrap(), lock)
     });
-    assert!(runtime().block_on(guard.release()).is_err());
+    runtime().block_on(async {
+        assert!(soon(guard.release()).await.is_err());
+        assert!(soon(lock.acquire()).await.is_err());
+    });
+}
+
+#[tokio::test]
+async fn a_release_passes_over_a_waiter_that_has_expired() {
+    let (_node, [first, second]) = contenders(FOREVER).await;
+    let guard = first.acquire().await.unwrap();
+    let dying = first.clone().lease(Duration::from_millis(100)).remote("a");
+    assert_eq!(dying.acquire(FOREVER).await, Ok(RemoteAnswer::Queued));
+    until_waiting(&first, 0).await;
+
+    let waiter = queue_up(&second).await;
+    drop(guard);
+    assert!(soon(waiter).await.unwrap().is_valid());
+}
+
+#[tokio::test]
+async fn a_lease_shorter_than_the_round_trip_fails_and_does_not_loop() {
+    let (_node, proxy, far, _) = proxied(FOREVER).await;
+    let lease = Duration::from_millis(100);
+    // Each trap holds one request back for a lease.
+    let traps = Vec::from_iter((0..50).map(|_| proxy.delay_next_request("seats")));
+    let slow_down = async {
+        for mut trap in traps {
+            trap.sprung().await;
+            sleep(lease).await;
+        }
+    };
+    let hasty = far.lease(lease);
+    tokio::select! {
+        biased;
+        () = slow_down => panic!("it is still asking"),
+        result = hasty.acquire() => assert!(result.unwrap_err().to_string().contains("too short")),
+    }
+}
+
+#[tokio::test]
+async fn a_user_who_may_not_publish_still_passes_the_lock_on() {
+    let node = Node::start().await;
+    node.run(&["ACL", "SETUSER", "default", "resetchannels"])
+        .await;
+    let (first, second) = (connect(&node.url()).await, connect(&node.url()).await);
+    let guard = first.lock("seats").acquire().await.unwrap();
+    let waiter = queue_up(&second.lock("seats").lease(LEASE)).await;
+    assert_eq!(guard.release().await, Ok(()));
+    assert!(soon(waiter).await.unwrap().is_valid());
 }

@@ -137,3 +137,55 @@ async fn a_dropped_repeat_does_not_take_a_granted_lease_away() {
     client.close().await;
     assert!(lock.remote("a").renew(fence).await.is_ok());
 }
+
+#[tokio::test]
+async fn a_request_that_failed_does_not_keep_the_turn_after_the_retry_gives_up() {
+    let (node, [lock]) = contenders(FOREVER).await;
+    let _guard = lock.acquire().await.unwrap();
+    let proxy = testbed::Proxy::start(&node).await;
+    let hasty = Client::builder(proxy.url()).timeout(LEASE);
+    let client = hasty.connect().await.unwrap();
+    let mut trap = proxy.delay_next_request("seats");
+    let failing = ask(&client.lock("seats").lease(FOREVER), "a");
+    trap.sprung().await;
+    // The join lands after its request has failed, and before the request is taken back.
+    let mut behind = proxy.delay_next_request("seats");
+    assert!(soon(failing).await.unwrap().is_err());
+    behind.sprung().await;
+    trap.release();
+    until_waiting(&lock, 1).await;
+    behind.release();
+    client.close().await;
+
+    assert_eq!(
+        lock.remote("a").acquire(Duration::ZERO).await,
+        Ok(RemoteAnswer::NotAcquired)
+    );
+    assert_eq!(lock.status().await.unwrap().waiting, 0);
+}
+
+#[tokio::test]
+async fn one_sweep_clears_several_long_dead_queues() {
+    let node = Node::start().await;
+    let client = connect(&node.url()).await;
+    let locks = ["a", "b"].map(|name| client.lock(name).lease(Duration::from_millis(100)));
+    let mut fences = Vec::new();
+    for lock in &locks {
+        fences.push(fence_of(
+            lock.clone()
+                .lease(FOREVER)
+                .remote("head")
+                .acquire(LONG)
+                .await,
+        ));
+        let join = async |id: usize| lock.remote(&id.to_string()).acquire(LONG).await.unwrap();
+        futures_util::future::join_all((0..2_500).map(join)).await;
+    }
+    for (lock, fence) in locks.iter().zip(fences) {
+        // Every waiter has asked for the last time, so after one lease all are dead.
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        lock.remote("head").release(fence).await.unwrap();
+    }
+    assert!(client.sweep_locks().await.unwrap() > 2_000);
+    assert!(node.keys().await.iter().all(|key| key.ends_with(":floor")));
+}
