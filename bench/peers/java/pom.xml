@@ -14,6 +14,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>boxoffice</groupId>
+      <artifactId>boxoffice-client</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.redisson</groupId>
       <artifactId>redisson</artifactId>
       <version>4.8.0</version>
@@ -66,10 +71,15 @@
         <version>3.8.1</version>
         <executions>
           <execution>
-            <phase>compile</phase>
+            <phase>package</phase>
             <goals>
               <goal>copy-dependencies</goal>
             </goals>
+            <configuration>
+              <!-- The client's version stays the same while its code changes. -->
+              <overWriteReleases>true</overWriteReleases>
+              <stripVersion>true</stripVersion>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -3,6 +3,8 @@ package peers;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import boxoffice.Boxoffice;
+import boxoffice.Order;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
@@ -51,6 +53,7 @@ final class Peers implements AutoCloseable {
       case "spring-spin" -> springLocks(RedisLockType.SPIN_LOCK);
       case "spring-pubsub" -> springLocks(RedisLockType.PUB_SUB_LOCK);
       case "jedis-script" -> perOrderScript();
+      case "boxoffice-java" -> boxoffice();
       default -> throw new IllegalArgumentException(job.implementation() + " is not a Java peer");
     };
   }
@@ -67,6 +70,20 @@ final class Peers implements AutoCloseable {
         section.addOne(name);
         return done;
       }
+    };
+  }
+
+  private Operation boxoffice() throws Exception {
+    var client = Boxoffice.create("http://" + job.service());
+    opened.push(client);
+    if (!job.workload().kind().equals("orders")) {
+      return locked(name -> client.lock(name).acquire());
+    }
+    var campaign = client.campaign(job.name(0, 0));
+    return (caller, index) -> {
+      var order = Order.of(job.orderId(caller, index), Job.AMOUNT);
+      var outcome = campaign.deduct(order.subject(job.subject(caller, index)));
+      return Done.with(outcome.isAccepted() ? Job.AMOUNT : 0);
     };
   }
 
