@@ -174,7 +174,7 @@ pub(crate) struct Job {
     /// A name is this and a number.
     pub(crate) prefix: String,
     pub(crate) counter_file: String,
-    /// Seeds the random draws, and sets this run's order ids apart.
+    /// Seeds the random draws, and sets this run's order ids apart. Round 0 only prepares.
     pub(crate) round: u64,
     pub(crate) first_caller: u64,
     pub(crate) lead_in_ms: u64,

@@ -15,7 +15,18 @@ const PEERS: &[Implementation] = &[
     Rueidislock,
     Redsync,
     Redisson,
-    RedissonFenced,
+    RedissonFair,
+    SpringSpin,
+    SpringPubsub,
+];
+/// Those without the ways of waiting that make no difference when nobody waits.
+const UNCONTENDED_PEERS: &[Implementation] = &[
+    SetnxSpin,
+    Setnx3ms,
+    Rslock,
+    Rueidislock,
+    Redsync,
+    Redisson,
     RedissonFair,
     SpringSpin,
     SpringPubsub,
@@ -39,6 +50,8 @@ fn ceiling() -> [Contender; 1] {
 }
 
 fn get_set() -> Vec<Row> {
+    // The fenced lock is the plain one with more to do, so these two rows are enough for it.
+    let all_peers = [PEERS, &[RedissonFenced]].concat();
     let hot = Row::new(
         "lock-hot",
         "Hot lock, GET and SET inside",
@@ -46,18 +59,19 @@ fn get_set() -> Vec<Row> {
     )
     .with([Boxoffice])
     .with(ceiling())
-    .with(PEERS.iter().copied())
+    .with(all_peers.clone())
+    .round_ms(1_000)
     .beats(0.9, &[NoLock])
-    .beats(1.5, PEERS)
+    .beats(1.5, &all_peers)
     .beats(2.0, FAIR_PEERS)
     .target(Metric::P99, AtMost(1.3), Against::FairShare);
 
-    let mut far = hot.far().round_ms(1_500).with([BoxofficeWindow0]);
+    let mut far = hot.far().round_ms(1_200).with([BoxofficeWindow0]);
     far.targets.push(Target {
         subject: BoxofficeWindow0.to_string(),
         metric: Metric::Rate,
         bound: AtLeast(1.15),
-        against: Against::fastest(PEERS),
+        against: Against::fastest(&all_peers),
     });
 
     // Sixteen JVMs would never get warm on a small machine, so four hold four clients each.
@@ -84,7 +98,7 @@ fn short_work() -> Vec<Row> {
         .with(ceiling())
         .with(PEERS.iter().copied());
     let far = row.far().beats(40.0, PEERS);
-    vec![row.beats(8.0, PEERS).quick(), far]
+    vec![row.beats(8.0, PEERS), far]
 }
 
 fn long_work() -> Vec<Row> {
@@ -112,12 +126,12 @@ fn uncontended() -> Vec<Row> {
     let row = |id, title| {
         Row::new(id, title, Workload::LockGetSet)
             .with([Boxoffice, BoxofficeAwaitRelease])
-            .with(PEERS.iter().copied())
-            .beats(1.0, PEERS)
+            .with(UNCONTENDED_PEERS.iter().copied())
+            .beats(1.0, UNCONTENDED_PEERS)
     };
     let single = row("lock-single", "Lock, one caller")
         .crowd(1, 1)
-        .round_ms(500);
+        .round_ms(400);
     let names = row("lock-names", "Locks on 100,000 names").names(100_000);
     [single.near_and_far(), names.near_and_far()].concat()
 }

@@ -81,7 +81,7 @@ impl Contender {
 }
 
 impl Row {
-    /// Four processes of 64 callers on one name, on loopback, for three rounds of a second.
+    /// Four processes of 64 callers on one name, on loopback, for three rounds of 0.8 s.
     fn new(id: &str, title: &str, workload: Workload) -> Self {
         Self {
             id: id.into(),
@@ -98,7 +98,7 @@ impl Row {
             processes: 4,
             topology: Topology::Standalone,
             rounds: 3,
-            round_ms: 1_000,
+            round_ms: 800,
             contenders: Vec::new(),
             targets: Vec::new(),
             quick: false,

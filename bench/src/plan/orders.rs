@@ -6,7 +6,7 @@ use crate::protocol::{Mix, Workload};
 use crate::report::Bound::{AtLeast, AtMost};
 use crate::report::{Against, Metric};
 
-const SETNX_LOCKS: &[Implementation] = &[SetnxSpin, Setnx3ms, SetnxRandom, SetnxQueue];
+const SETNX_LOCKS: &[Implementation] = &[Setnx3ms, SetnxRandom, SetnxQueue];
 
 pub(super) fn rows() -> Vec<Row> {
     let versus_script = |id, title, mix, factor| {
@@ -14,9 +14,12 @@ pub(super) fn rows() -> Vec<Row> {
             .with([Boxoffice, PerOrderScript])
             .beats(factor, &[PerOrderScript])
     };
-    let deduct = versus_script("deduct", "Deduct", Mix::Deducts, 2.0)
-        .with(SETNX_LOCKS.iter().copied())
-        .beats(50.0, SETNX_LOCKS);
+    let deduct = versus_script("deduct", "Deduct", Mix::Deducts, 2.0).with(SETNX_LOCKS.to_vec());
+    // Through the proxy, the spin lock would take many seconds to serve those left waiting.
+    let far = deduct.far().beats(50.0, SETNX_LOCKS);
+    let near = deduct
+        .with([SetnxSpin])
+        .beats(50.0, &[SETNX_LOCKS, &[SetnxSpin]].concat());
     let mut replica = row(
         "deduct-replica",
         "Deduct, waiting for a replica",
@@ -27,7 +30,6 @@ pub(super) fn rows() -> Vec<Row> {
     replica.topology = Topology::Replicated;
 
     let rows = [
-        deduct.quick(),
         versus_script(
             "deduct-cancels",
             "Deduct, 40% of calls cancel",
@@ -67,7 +69,11 @@ pub(super) fn rows() -> Vec<Row> {
             .beats(1.0, &[JedisScript]),
     ];
     let rows = rows.into_iter().flat_map(Row::near_and_far);
-    rows.chain([large()]).collect()
+    [near.quick(), far]
+        .into_iter()
+        .chain(rows)
+        .chain([large()])
+        .collect()
 }
 
 fn row(id: &str, title: &str, mix: Mix) -> Row {

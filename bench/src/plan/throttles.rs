@@ -32,6 +32,7 @@ pub(super) fn rows() -> Vec<Row> {
 
     let versus_one_call = |id, title, workload, factor| {
         Row::new(id, title, workload)
+            .round_ms(500)
             .with([Boxoffice, OneCall])
             .beats(factor, &[OneCall])
             .quick()

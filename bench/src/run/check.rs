@@ -11,10 +11,6 @@ use crate::protocol::{Job, Mix, Step, Tally, Workload};
 /// spent have risen. The callers are in order, and the run took no longer than `elapsed`.
 pub(super) fn check(job: &Job, callers: &[Tally], stored: i64, elapsed: Duration) -> Result<()> {
     let told: i64 = callers.iter().map(|caller| caller.effect).sum();
-    ensure!(
-        callers.iter().any(|caller| caller.in_round > 0),
-        "nothing finished within the round"
-    );
     match job.load.workload {
         Workload::LockGetSet | Workload::LockWork { .. } | Workload::Counter => {
             let adds: u64 = callers.iter().map(|caller| caller.operations).sum();

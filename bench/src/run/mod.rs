@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 use tokio::time::timeout;
 
@@ -191,6 +191,12 @@ impl Runner {
         let names: Vec<_> = names.map(|number| job.name(number)).collect();
         let closing = books::total(job, &direct, &names).await?;
         check::check(job, &callers, closing - opening, elapsed).context("wrong result")?;
+        // A cold JVM may spend all of a short warm-up on loading classes.
+        let has_rate = callers.iter().any(|caller| caller.in_round > 0);
+        ensure!(
+            has_rate || job.round == 0,
+            "nothing finished within the round"
+        );
         Ok(Figures::new(job, &callers, &costs))
     }
 }

@@ -3,14 +3,16 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncCommands, Script};
 
 use super::baselines::connect;
 use super::callers::{Done, Operation, drive};
 use super::locks::{Lock, Setnx};
-use crate::protocol::{AMOUNT, Implementation, Job, Mix, ORDERS_PER_SUBJECT, Report, Step};
+use crate::protocol::{
+    AMOUNT, Implementation, Job, Mix, ORDERS_PER_SUBJECT, Report, Step, epoch_micros,
+};
 
 pub(super) const HOLD: Duration = Duration::from_secs(17 * 60);
 
@@ -79,7 +81,7 @@ impl<T: Till> Operation for Sale<T> {
             amount: AMOUNT,
         };
         let accepted = self.till.serve(request).await?;
-        anyhow::ensure!(
+        ensure!(
             accepted || self.mix == Mix::SoldOut,
             "{action:?} was refused"
         );
@@ -124,7 +126,7 @@ impl Till for PerOrderScript {
             call.arg((&request.subject, request.amount, ORDERS_PER_SUBJECT));
         }
         if request.action == Action::Hold {
-            call.arg((crate::protocol::epoch_micros() / 1_000) + HOLD.as_millis() as u64);
+            call.arg(epoch_micros() / 1_000 + HOLD.as_millis() as u64);
         }
         Ok(call.query_async(&mut self.0.clone()).await?)
     }
