@@ -56,6 +56,11 @@ need_redis() {
   fi
 }
 
+need_java() {
+  need_system_wide javac default-jdk-headless java-devel openjdk
+  need_system_wide mvn maven maven maven
+}
+
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }

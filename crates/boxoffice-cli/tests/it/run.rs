@@ -21,14 +21,19 @@ impl Cli {
 
     /// The command, for a test that spawns it. Its output is piped, and a drop kills it.
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_boxoffice"));
+        let mut command = self.prepare(Command::new(env!("CARGO_BIN_EXE_boxoffice")));
+        command.args(args);
+        command
+    }
+
+    /// Sets up any program as `command` does the binary.
+    pub(crate) fn prepare(&self, mut command: Command) -> Command {
         for (name, _) in std::env::vars() {
             if name.starts_with("BOXOFFICE_") && name != "BOXOFFICE_REDIS_SERVER" {
                 command.env_remove(name);
             }
         }
         command
-            .args(args)
             .envs(self.0.iter().map(|url| ("BOXOFFICE_REDIS", url)))
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

@@ -72,7 +72,7 @@ public final class Boxoffice implements AutoCloseable {
 
   /**
    * Closes the idle connections. New calls, and those that wait for a lock or a flight, fail with
-   * {@link IllegalStateException}. Other calls finish, and a held lock lasts until its guard closes.
+   * {@link IllegalStateException}. Other calls finish, and held locks stay valid until released.
    */
   @Override
   public void close() {

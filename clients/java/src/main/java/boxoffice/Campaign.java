@@ -47,8 +47,8 @@ public final class Campaign {
   }
 
   /**
-   * Turns a held order into a spent one. After its hold has ended, it is granted again if the limits
-   * allow.
+   * Turns a held order into a spent one. After its hold has ended, it is granted again if the
+   * limits allow.
    *
    * @throws NotFoundException if there is no such order
    */

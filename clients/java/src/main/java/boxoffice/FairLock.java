@@ -45,8 +45,8 @@ public final class FairLock {
   }
 
   /**
-   * This lock, with another bound on unfairness. Threads that ask within one window share a place in
-   * the queue, and pass the lock on in memory. It is 5 ms by default, and at most a second. Zero
+   * This lock, with another bound on unfairness. Threads that ask within one window share a place
+   * in the queue, and pass the lock on in memory. It is 5 ms by default, and at most a second. Zero
    * gives strict order.
    */
   public FairLock window(Duration length) {

@@ -60,7 +60,7 @@ final class Lease {
   }
 
   private void renew() {
-    // A request can overrun its limit, as in a DNS look-up. The news of a loss must not wait for it.
+    // A request can overrun its limit, as in a DNS look-up. News of a loss must not wait for it.
     if (!setAlarm(validUntil(), this::loseIfLapsed)) {
       return;
     }

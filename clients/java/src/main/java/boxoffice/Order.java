@@ -41,8 +41,8 @@ public final class Order {
   }
 
   /**
-   * Marks the order as sent again after an {@link OutcomeUnknownException}. If it is refused, its id
-   * is blocked, so that the first copy cannot arrive late and be charged.
+   * Marks the order as sent again after an {@link OutcomeUnknownException}. If it is refused, its
+   * id is blocked, so that the first copy cannot arrive late and be charged.
    */
   public Order asRetry() {
     return new Order(id, body, true);

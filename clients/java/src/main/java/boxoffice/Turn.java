@@ -10,8 +10,8 @@ import java.util.function.Consumer;
 /**
  * One place in a lock's queue, shared by the threads that asked within one window.
  *
- * <p>A worker waits for the grant. Then the lock passes from thread to thread in memory, for as long
- * as the lease is valid, and the last one releases it. Each takes the next of the fences that come
+ * <p>A worker waits for the grant. Then the lock passes from thread to thread in memory, while the
+ * lease is valid, and the last one releases it. Each takes the next of the fences that come
  * with the grant.
  */
 final class Turn {
@@ -131,6 +131,11 @@ final class Turn {
       nextFence = fence;
       grant = Body.EMPTY.with("fence", Long.toString(fence));
       lease = Lease.keep(transport, route, grant, sent, length);
+    }
+    if (!lease.isValid()) {
+      // Queueing again could go on for ever, if the lease is shorter than a round trip.
+      String cause = "the grant took longer to arrive than its lease lasts";
+      dismiss(new NotAppliedException("not_applied", cause, null));
     }
     lease.lost().thenRun(this::reportLoss);
     passOn();

@@ -182,6 +182,16 @@ class FairLockTest extends Fixture {
   }
 
   @Test
+  void grantThatOutlivesItsLeaseOnTheWayIsNotUsed() throws Exception {
+    relay.once(Fault.STALL);
+    Future<Long> caller = takeAndRelease(relayed.lock(name).lease(Duration.ofMillis(100)));
+    Threads.eventually(() -> relay.saw(name).size() == 1);
+    Thread.sleep(100);
+    relay.resume();
+    assertInstanceOf(NotAppliedException.class, Threads.failureOf(caller));
+  }
+
+  @Test
   void settingsThatTheNodeRefusesAreBadInput() {
     FairLock lock = direct.lock(name).lease(Duration.ofMillis(1));
     assertThrows(IllegalArgumentException.class, lock::acquire);
