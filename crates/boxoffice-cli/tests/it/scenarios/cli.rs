@@ -46,6 +46,8 @@ impl Interface for Shell {
             "unlock" => return (self.unlock().await, Value::Null),
             "create" | "pause" | "resume" | "close" => &["campaign", step.verb],
             "top-up" => &["campaign", "top-up", "--reason=test"],
+            // Without this, the command takes an unknown id for an operator's typing mistake.
+            "cancel" => &["order", "cancel", "--unseen"],
             "status" => &["campaign", "show"],
             "load" => &["flight", "run", "--ttl=1h"],
             "invalidate" => &["flight", "invalidate"],
