@@ -184,7 +184,8 @@ class FairLockTest extends Fixture {
   @Test
   void grantThatOutlivesItsLeaseOnTheWayIsNotUsed() throws Exception {
     relay.once(Fault.STALL);
-    Future<Long> caller = takeAndRelease(relayed.lock(name).lease(Duration.ofMillis(100)));
+    FairLock lock = relayed.lock(name).lease(Duration.ofMillis(100));
+    final Future<Long> caller = takeAndRelease(lock);
     Threads.eventually(() -> relay.saw(name).size() == 1);
     Thread.sleep(100);
     relay.resume();
