@@ -73,8 +73,11 @@ impl Cluster {
         eventually(async || {
             let mut in_step = 0;
             for node in &self.nodes {
-                let info: String = node.query(&["CLUSTER", "INFO"]).await;
-                let view: String = node.query(&["CLUSTER", "NODES"]).await;
+                // A replica that is loading its copy refuses both.
+                let ask = async |what| node.try_query::<String>(&["CLUSTER", what]).await;
+                let (Ok(info), Ok(view)) = (ask("INFO").await, ask("NODES").await) else {
+                    return false;
+                };
                 if !info.contains("cluster_state:ok")
                     || view.contains("fail")
                     || view.matches("slave").count() != replicas

@@ -72,7 +72,7 @@ impl Store {
 
     pub(crate) async fn examine(&self) -> Vec<ShardExam> {
         let topology = &self.0.topology;
-        topology.reliable().await;
+        self.freshen_map().await;
         join_all(
             topology
                 .slots()

@@ -2,10 +2,11 @@
 //!
 //! A message is a topic byte and a payload. It is only a hint: any may be lost.
 
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use redis::aio::{PubSubSink, PubSubStream};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -43,7 +44,8 @@ type Handlers = [(Topic, OnceLock<Handler>); TOPICS.len()];
 
 pub(crate) struct Inbox {
     subscriber: Subscriber,
-    started: Once,
+    /// Passes to the task when that starts, so that nobody waits for a task that has been dropped.
+    unstarted: Mutex<Option<watch::Sender<bool>>>,
     tasks: Tasks,
     /// Whether subscribing has been tried. Dropping it ends the subscription.
     has_tried: watch::Receiver<bool>,
@@ -54,7 +56,6 @@ struct Subscriber {
     channel: String,
     handlers: Arc<Handlers>,
     topology: Topology,
-    has_tried: watch::Sender<bool>,
 }
 
 impl Inbox {
@@ -64,12 +65,10 @@ impl Inbox {
             channel: format!("{namespace}:inbox:{:016x}", rand::random::<u64>()),
             handlers: Arc::new(TOPICS.map(|topic| (topic, OnceLock::new()))),
             topology,
-            has_tried: tell,
         };
-        let started = Once::new();
         Self {
             subscriber,
-            started,
+            unstarted: Mutex::new(Some(tell)),
             tasks,
             has_tried,
         }
@@ -97,15 +96,16 @@ impl Inbox {
         if *self.has_tried.borrow() {
             return;
         }
-        self.started.call_once(|| {
+        let unstarted = self.unstarted.lock().take();
+        if let Some(has_tried) = unstarted {
             let subscriber = self.subscriber.clone();
             self.tasks.spawn(async move {
                 tokio::select! {
-                    () = subscriber.has_tried.closed() => {}
-                    () = subscriber.stay_subscribed() => {}
+                    () = has_tried.closed() => {}
+                    () = subscriber.stay_subscribed(&has_tried) => {}
                 }
             });
-        });
+        }
         let _ = self
             .has_tried
             .clone()
@@ -115,7 +115,7 @@ impl Inbox {
 }
 
 impl Subscriber {
-    async fn stay_subscribed(&self) {
+    async fn stay_subscribed(&self, has_tried: &watch::Sender<bool>) {
         loop {
             // A Cluster passes each message to all of its servers, so any one will do.
             let slots = self.topology.slots();
@@ -123,7 +123,7 @@ impl Subscriber {
                 .topology
                 .shard(slots[rand::random_range(..slots.len())]);
             let subscription = timeout(PATIENCE, self.subscribe(&shard.primary)).await;
-            let is_resumed = self.has_tried.send_replace(true);
+            let is_resumed = has_tried.send_replace(true);
             match subscription {
                 Ok(Ok((sink, stream))) => {
                     if is_resumed {

@@ -154,11 +154,16 @@ impl Store {
         Ok(())
     }
 
+    /// For work on every shard. If no survey succeeds, the last map must do.
+    async fn freshen_map(&self) {
+        let _ = tokio::time::timeout(self.timeout(), self.0.topology.reliable()).await;
+    }
+
     /// The names of a kind that have any key, in order. It walks all of Redis's keys.
     pub(crate) async fn scan(&self, kind: &str) -> Result<Vec<String>> {
         let pattern = format!("{}:{kind}:{{*", self.namespace());
         let mut names = BTreeSet::new();
-        self.0.topology.reliable().await;
+        self.freshen_map().await;
         for slot in self.0.topology.slots() {
             let mut cursor = 0;
             loop {

@@ -79,9 +79,16 @@ impl Map {
 
 struct Surveyed {
     map: Map,
-    /// When the last survey began. If it failed, the map is an earlier one's.
+    /// When the last survey began. If it failed, the map is an earlier one's, in use ever since.
     at: Instant,
     took: Duration,
+}
+
+impl Surveyed {
+    /// While silent Sentinels make every survey slow, no fresher map is to be had.
+    fn is_reliable_at(&self, time: Instant) -> bool {
+        time.duration_since(self.at) < UNRELIABLE + 2 * self.took.min(PATIENCE)
+    }
 }
 
 #[derive(Clone)]
@@ -154,13 +161,15 @@ impl Topology {
     /// Returns once the map is recent enough to acknowledge a write by.
     pub(super) async fn reliable(&self) {
         let asked = Instant::now();
-        // While silent Sentinels make every survey slow, no fresher map is to be had.
-        let is_recent = |latest: &Surveyed| {
-            asked.duration_since(latest.at) < UNRELIABLE + 2 * latest.took.min(PATIENCE)
-        };
-        if !is_recent(&self.latest.borrow()) {
+        if self.latest.borrow().is_reliable_at(asked) {
+            return;
+        }
+        let mut latest = self.latest.clone();
+        while !latest.borrow_and_update().is_reliable_at(asked) {
             self.survey_soon();
-            let _ = self.latest.clone().wait_for(is_recent).await;
+            if latest.changed().await.is_err() {
+                return;
+            }
         }
     }
 
@@ -187,7 +196,10 @@ async fn survey_on_demand(
         was_failing = surveyed.is_err();
         let took = at.elapsed();
         publish.send_modify(|latest| {
-            (latest.at, latest.took) = (at, took);
+            // Failing to confirm a map does not bring an old one back into trust.
+            if surveyed.is_ok() || latest.is_reliable_at(at) {
+                (latest.at, latest.took) = (at, took);
+            }
             if let Ok(map) = surveyed {
                 latest.map = map;
             }

@@ -19,6 +19,7 @@ const BETWEEN_LOOKUPS: Duration = Duration::from_millis(500);
 pub(super) struct Single {
     /// The replication history in which the replicas were counted.
     history: String,
+    last_seen: Option<Instant>,
     /// The history of a primary that was replaced, and since when that is known.
     superseded: Option<(String, Instant)>,
     replicas: usize,
@@ -72,9 +73,11 @@ impl Single {
     }
 
     fn count(&mut self, facts: &Facts, now: Instant) {
-        // A promoted replica continues the old history. A primary that has restarted does not, and
-        // its replica may have been promoted while it was away.
-        let was_promoted = !self.history.is_empty() && facts.former_history == self.history;
+        // A promoted replica continues the old history. So does a primary that restarts from a
+        // snapshot, but its replica may have been promoted while it was away.
+        let ran_alongside = self.last_seen.is_some_and(|seen| facts.started < seen);
+        let continues = !self.history.is_empty() && facts.former_history == self.history;
+        let was_promoted = continues && ran_alongside;
         if was_promoted {
             self.superseded = Some((self.history.clone(), now));
         }
@@ -85,6 +88,9 @@ impl Single {
             self.missing_since = None;
         } else {
             self.missing_since.get_or_insert(now);
+        }
+        if facts.history == self.history {
+            self.last_seen = Some(now);
         }
     }
 }
@@ -100,8 +106,12 @@ mod tests {
     fn needed_after(reports: &[(u64, &str)]) -> usize {
         let (mut single, start) = (Single::default(), Instant::now());
         for (second, info) in reports {
-            let facts = Facts::from_info(&InfoDict::new(info));
-            single.count(&facts, start + Duration::from_secs(*second));
+            let (mut facts, elapsed) = (
+                Facts::from_info(&InfoDict::new(info)),
+                Duration::from_secs(*second),
+            );
+            facts.started += elapsed;
+            single.count(&facts, start + elapsed);
         }
         single.replicas
     }
@@ -115,8 +125,8 @@ mod tests {
 
     #[test]
     fn a_promoted_replica_serves_at_once_but_a_restarted_primary_waits() {
-        let promoted = "master_replid:b\nmaster_replid2:a";
-        let restarted = "master_replid:b\nmaster_replid2:0";
+        let promoted = "master_replid:b\nmaster_replid2:a\nuptime_in_seconds:900";
+        let restarted = "master_replid:b\nmaster_replid2:a\nuptime_in_seconds:1";
         assert_eq!(needed_after(&[(0, ATTACHED), (1, promoted)]), 0);
         assert_eq!(needed_after(&[(0, ATTACHED), (1, restarted)]), 1);
     }

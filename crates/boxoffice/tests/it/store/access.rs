@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
-use boxoffice::Client;
-use testbed::{Node, Replicated, Sentinel};
+use boxoffice::{Client, Loaded};
+use testbed::{Node, Replicated, Sentinel, eventually, soon};
 
-use super::{assert_says, buy, open_sale};
+use super::{assert_says, buy, open_sale, patient};
 use crate::conformance::documented_acl;
 
 #[tokio::test]
@@ -57,6 +58,32 @@ async fn a_url_of_the_wrong_kind_or_service_is_explained() {
             &[cause],
         );
     }
+}
+
+#[tokio::test]
+async fn a_user_without_channels_is_served_though_never_woken() {
+    let node = Node::with(&["user mute on >secret ~* resetchannels +@all"]).await;
+    let url = node.url().replacen("://", "://mute:secret@", 1);
+    let connect = async || patient(&url).connect().await.unwrap();
+    let clients = [connect().await, connect().await];
+    let lock = |client: &Client| client.lock("seats").lease(Duration::from_secs(6));
+
+    let first = lock(&clients[0]).acquire().await.unwrap();
+    let rival = lock(&clients[1]);
+    let (second, ()) = tokio::join!(soon(rival.acquire()), async {
+        eventually(async || rival.status().await.unwrap().waiting == 1).await;
+        first.release().await.unwrap();
+    });
+    second.unwrap().release().await.unwrap();
+
+    let load = || async { Ok(Loaded::new(7, Duration::from_secs(60))) };
+    assert_eq!(
+        soon(clients[0].flight("token").get_or_load(load))
+            .await
+            .unwrap()
+            .value,
+        7
+    );
 }
 
 fn commands_in_scripts(folder: &Path, found: &mut BTreeSet<String>) {

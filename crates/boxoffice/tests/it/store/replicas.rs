@@ -1,5 +1,7 @@
 //! Which replicas an answer waits for. The fault run tests the same rules under load.
 
+use std::time::Duration;
+
 use boxoffice::{Client, Order, Replicas};
 use testbed::{Cluster, Network, Node, Proxy, Replicated, Sentinel, eventually};
 
@@ -28,6 +30,8 @@ async fn one_url_waits_for_every_replica_even_for_a_replay() {
 #[tokio::test]
 async fn one_url_distrusts_a_primary_that_lost_its_replica_and_follows_the_name() {
     let set = Replicated::start(1).await;
+    // A server that has only just started could be the old primary, back from a crash.
+    eventually(async || set.replicas[0].info::<u64>("uptime_in_seconds").await >= Some(3)).await;
     let name = Proxy::start(&set.primary).await;
     let sale = open_sale(&name.url()).await;
     let hasty = hasty_sale(&name.url()).await;
@@ -147,6 +151,24 @@ async fn a_replica_that_is_never_promoted_does_not_stand_in_for_one_that_may_be(
         .await
         .unwrap();
     assert!(buy(&client.campaign("friday"), "a").await.is_err());
+}
+
+#[tokio::test]
+async fn a_client_that_was_idle_trusts_no_old_count_while_the_sentinels_are_away() {
+    let mut set = Sentinel::start(0).await;
+    open_sale(&set.url()).await;
+    let hasty = hasty_sale(&set.url()).await;
+    set.sentinels.iter_mut().for_each(Node::kill);
+    // For all that it knows, a replica has come and been promoted meanwhile.
+    tokio::time::sleep(Duration::from_secs(7)).await;
+    assert_says(
+        &buy(&hasty, "a").await.unwrap_err(),
+        "outcome_unknown",
+        &["count the replicas"],
+    );
+
+    set.sentinels[0].restart().await;
+    eventually(async || buy(&hasty, "a").await.is_ok()).await;
 }
 
 #[tokio::test]
