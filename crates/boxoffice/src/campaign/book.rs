@@ -93,7 +93,7 @@ impl Books {
         let reply = self.store.run(&call, request.deadline).await?.parse()?;
         let opened = self.understand(name, reply)?;
         if matches!(request.witness, Witness::Own) {
-            self.remember(name, shown, opened.head.last);
+            self.remember(name, shown, &opened.head);
         }
         Ok(opened)
     }
@@ -134,15 +134,13 @@ impl Books {
         self.witnesses.lock().get(name).copied()
     }
 
-    /// Calls overlap, so a reply replaces only the witness that its call carried, or an older one.
-    fn remember(&self, name: &str, shown: Option<Mark>, told: Mark) {
+    /// Calls overlap, and a witness that this one has not checked must stay for the next to check.
+    fn remember(&self, name: &str, shown: Option<Mark>, head: &Head) {
         let mut witnesses = self.witnesses.lock();
-        let Some(known) = witnesses.get_mut(name) else {
-            witnesses.insert(name.into(), told);
-            return;
-        };
-        if shown == Some(*known) || (told.millis(), told.seq) > (known.millis(), known.seq) {
-            *known = told;
+        match witnesses.get_mut(name) {
+            Some(known) if shown == Some(*known) || head.vouches_for(*known) => *known = head.last,
+            Some(_) => {}
+            None => _ = witnesses.insert(name.into(), head.last),
         }
     }
 

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use crc16::{State, XMODEM};
 
+use super::{Campaign, format};
 use crate::{Error, Result};
 
 /// Names one entry for all time. Its stamp, the time and a random number, is shared by the entries
@@ -15,13 +16,8 @@ pub(super) struct Mark {
     pub(super) stamp: [u8; 12],
 }
 
-impl Mark {
-    pub(super) fn millis(self) -> u64 {
-        let mut time = [0; 8];
-        time[..6].copy_from_slice(&self.stamp[..6]);
-        u64::from_le_bytes(time)
-    }
-}
+/// A digest of a campaign's namespace and name.
+pub(super) type Owner = [u8; 4];
 
 /// The place in a journal after one entry. Store it as text: it prints and parses.
 ///
@@ -30,8 +26,8 @@ impl Mark {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cursor {
     seq: u64,
-    /// The entry's stamp, and a digest of the campaign's name.
-    proof: Option<([u8; 12], [u8; 4])>,
+    /// The entry's stamp, and whose journal it is in.
+    proof: Option<([u8; 12], Owner)>,
 }
 
 impl Cursor {
@@ -48,23 +44,19 @@ impl Cursor {
         self.seq
     }
 
-    pub(super) fn of(campaign: &str, mark: Mark) -> Self {
-        Self::in_journal(digest(campaign), mark)
-    }
-
-    pub(super) fn in_journal(digest: [u8; 4], mark: Mark) -> Self {
+    pub(super) fn of(owner: Owner, mark: Mark) -> Self {
         Self {
             seq: mark.seq,
-            proof: Some((mark.stamp, digest)),
+            proof: Some((mark.stamp, owner)),
         }
     }
 
     /// A cursor of another campaign would look like lost history, and suspend this one.
-    pub(super) fn mark_in(self, campaign: &str) -> Result<Option<Mark>> {
+    pub(super) fn mark_in(self, campaign: Owner) -> Result<Option<Mark>> {
         match self.proof {
-            Some((_, owner)) if owner != digest(campaign) => Err(Error::Invalid(format!(
-                "the cursor is not from the campaign {campaign:?}"
-            ))),
+            Some((_, owner)) if owner != campaign => Err(Error::Invalid(
+                "the cursor is from another campaign, or another namespace".into(),
+            )),
             proof => Ok(proof.map(|(stamp, _)| Mark {
                 seq: self.seq,
                 stamp,
@@ -73,9 +65,12 @@ impl Cursor {
     }
 }
 
-pub(super) fn digest(campaign: &str) -> [u8; 4] {
-    let [a, b, c, d, ..] = sha1_smol::Sha1::from(campaign).digest().bytes();
-    [a, b, c, d]
+impl Campaign {
+    pub(super) fn as_owner(&self) -> Owner {
+        let key = self.books().place(self.name()).key(format::JOURNAL);
+        let [a, b, c, d, ..] = sha1_smol::Sha1::from(key).digest().bytes();
+        [a, b, c, d]
+    }
 }
 
 impl fmt::Display for Cursor {
@@ -107,7 +102,7 @@ impl FromStr for Cursor {
             let proof = u128::from_str_radix(proof.get(..32)?, 16).ok()?;
             let [stamp @ .., a, b, c, d] = proof.to_be_bytes();
             let seq = seq.parse().ok()?;
-            let cursor = Self::in_journal([a, b, c, d], Mark { seq, stamp });
+            let cursor = Self::of([a, b, c, d], Mark { seq, stamp });
             (cursor.to_string() == text).then_some(cursor)
         };
         parse().ok_or_else(|| {
@@ -123,7 +118,7 @@ mod tests {
     #[test]
     fn no_slip_in_one_character_makes_another_proof() {
         let stamp = *b"twelve bytes";
-        let cursor = Cursor::of("friday", Mark { seq: 4711, stamp });
+        let cursor = Cursor::of(*b"sale", Mark { seq: 4711, stamp });
         let text = cursor.to_string();
         assert_eq!(text.parse(), Ok(cursor));
         for at in 0..text.len() {

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::book::{Books, ORDERS, Opened, Request, Witness, no_order};
 use super::format::{self, Bytes};
-use super::{Operation, Order, OrderRecord, OrderState, Outcome, Receipt, Usage};
+use super::{Operation, Order, OrderRecord, OrderState, Outcome, Receipt, Refusal, Usage};
 use crate::batch::Combine;
 use crate::store::{Call, Needs};
 use crate::{Error, Result};
@@ -38,7 +38,7 @@ impl Combine for Books {
             let decided = self.decide(name, &waiting, in_doubt, deadline).await;
             let answered = decided.and_then(|opened| {
                 in_doubt |= opened.was_resent;
-                hand_out(name, &opened, &mut waiting, &mut answers)
+                hand_out(name, &opened, in_doubt, &mut waiting, &mut answers)
             });
             match answered {
                 Ok(()) if waiting.is_empty() => return Ok(answers),
@@ -123,13 +123,25 @@ fn failure_of(operation: &Operation, failure: &Error, in_doubt: bool) -> Error {
 fn hand_out(
     name: &str,
     opened: &Opened,
+    in_doubt: bool,
     waiting: &mut VecDeque<Operation>,
     answers: &mut Vec<Result<Outcome>>,
 ) -> Result<()> {
     let mut reply = Bytes(&opened.reply);
     while !reply.0.is_empty() {
         let operation = waiting.pop_front().ok_or_else(format::damaged)?;
-        answers.push(answer(name, operation, &mut reply, opened.head.now));
+        let may_land_later = in_doubt && matches!(operation, Operation::Confirm(_));
+        answers.push(match answer(name, operation, &mut reply, opened.head.now) {
+            // A deduct's id is blocked instead, but a paid order must stay open to a later confirm.
+            Ok(Outcome::Refused(why @ (Refusal::LimitReached { .. } | Refusal::Suspended)))
+                if may_land_later =>
+            {
+                Err(Error::OutcomeUnknown(format!(
+                    "{why}, but an earlier copy of the call may still arrive"
+                )))
+            }
+            answer => answer,
+        });
     }
     Ok(())
 }

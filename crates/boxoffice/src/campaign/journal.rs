@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::book::{READ, Request, Witness};
-use super::cursor::{Mark, digest};
+use super::cursor::{Mark, Owner};
 use super::format::{self, Bytes, Recorded};
 use super::{Campaign, Cursor, Entry};
 use crate::{Error, Result, name};
@@ -30,7 +30,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 #[must_use = "a reader does nothing until `next`"]
 pub struct Journal {
     campaign: Campaign,
-    digest: [u8; 4],
+    owner: Owner,
     cursor: Cursor,
     /// The last entry to give. Unless it is set, the first page tells.
     end: Option<u64>,
@@ -42,7 +42,7 @@ impl Campaign {
     pub fn journal(&self, after: Cursor) -> Journal {
         Journal {
             campaign: self.clone(),
-            digest: digest(self.name()),
+            owner: self.as_owner(),
             cursor: after,
             end: None,
             page: VecDeque::new(),
@@ -101,7 +101,7 @@ impl Journal {
                 return Err(self.campaign.gap(seq));
             }
             if let Some(Recorded { entry, stamp, .. }) = self.page.pop_front() {
-                self.cursor = Cursor::in_journal(self.digest, Mark { seq, stamp });
+                self.cursor = Cursor::of(self.owner, Mark { seq, stamp });
                 return Ok(Some(entry));
             }
             let was_waiting = self.end.is_some();
@@ -119,7 +119,7 @@ impl Journal {
         name::check("campaign name", name)?;
         let (after, witness) = (
             self.cursor.seq(),
-            Witness::Given(self.cursor.mark_in(name)?),
+            Witness::Given(self.cursor.mark_in(self.owner)?),
         );
         let deadline = books.store.deadline();
         let own = &[after, PAGE].map(format::double).concat();

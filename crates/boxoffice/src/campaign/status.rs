@@ -171,7 +171,7 @@ impl Campaign {
             revision: head.revision,
             created_at,
             now: head.now,
-            position: Cursor::of(self.name(), head.last),
+            position: Cursor::of(self.as_owner(), head.last),
             spent: head.used.minus(head.held),
             held: head.held,
             today: head.today,

@@ -16,6 +16,8 @@ use crate::campaign::{
 pub(in crate::campaign) struct Head {
     pub(in crate::campaign) now: Timestamp,
     pub(in crate::campaign) last: Mark,
+    /// The nonces of the last few batches.
+    recent: [u8; 48],
     next_expiry: f64,
     pub(in crate::campaign) revision: u64,
     pub(in crate::campaign) grants: u64,
@@ -25,6 +27,11 @@ pub(in crate::campaign) struct Head {
 }
 
 impl Head {
+    /// Whether the head alone shows that the journal has this entry.
+    pub(in crate::campaign) fn vouches_for(&self, mark: Mark) -> bool {
+        self.recent.chunks(6).any(|nonce| *nonce == mark.stamp[6..])
+    }
+
     pub(in crate::campaign) fn has_overdue(&self) -> bool {
         self.has_overdue_at(self.now)
     }
@@ -126,11 +133,13 @@ impl<'a> Bytes<'a> {
         let (used, held, today) = (self.usage()?, self.usage()?, self.usage()?);
         let mut stamp = [0; 12];
         stamp[..6].copy_from_slice(&journalled_at.to_le_bytes()[..6]);
-        stamp[6..].copy_from_slice(&self.take(48)?[..6]);
+        let recent = self.array::<48>()?;
+        stamp[6..].copy_from_slice(&recent[..6]);
         let last = Mark { seq, stamp };
         Ok(Head {
             now,
             last,
+            recent,
             next_expiry,
             revision,
             grants,

@@ -9,7 +9,8 @@
 --
 -- luacheck: read globals ANY_AMOUNT ANY_ORDERS ANY_UNITS BOOK CLOSED HOLDS JOURNAL OPEN PAUSED
 -- luacheck: read globals OWN SUSPENDED call decode encode fetched head logged max_amount max_orders
--- luacheck: read globals max_units newly_lost now rules seq sub used_amount used_orders used_units
+-- luacheck: read globals lost max_units newly_lost now rules seq sub
+-- luacheck: read globals used_amount used_orders used_units
 -- luacheck: globals events log mode next_expiry reply revision writes written
 
 local STALE, NOT_CLOSED = 24, 25
@@ -72,8 +73,8 @@ local function switch(to)
     return 'P'
   elseif mode == CLOSED then
     return refuse(CLOSED)
-  elseif newly_lost and to == OPEN then
-    -- The operator cannot have repaired a loss that this very call has found.
+  elseif to == OPEN and (newly_lost or lost and ARGV[#ARGV] == '1') then
+    -- The operator cannot have repaired a loss that this call, or its first copy, has found.
     return refuse(SUSPENDED)
   end
   mode = to

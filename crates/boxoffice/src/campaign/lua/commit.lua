@@ -12,7 +12,7 @@
 -- luacheck: globals journalled_at more recent reply seq writes
 
 -- Redis looks for free memory only at a script's first write, and not if that one deletes. So
--- reads, cancellations and operators get through when it is full.
+-- reads, operators, and batches that only wind orders down get through when it is full.
 if not grows then
   call('HDEL', BOOK, '')
 end

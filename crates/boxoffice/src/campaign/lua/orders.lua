@@ -233,8 +233,8 @@ for i = 1 - due, count do
       refusals[reason] = (refusals[reason] or 0) + 1
     end
     -- An earlier copy may still land, and must not charge an order that was told no.
-    if (in_doubt or verb == 'T') and mode ~= CLOSED and (step == 'G' or step == 'L') then
-      step, becomes = next_step('X', state)
+    if (in_doubt or verb == 'T') and mode ~= CLOSED and step == 'G' then
+      step, becomes = next_step('X')
     else
       step = nil
     end
@@ -291,7 +291,7 @@ for i = 1 - due, count do
       log[logged] = text and encode('<c0Hc0', field, #text, text) or field
       if not state or state == 'b' then
         order, grows = encode(STATE, becomes, batch, now) .. terms .. '\0' .. newest, true
-      elseif step == 'L' or step == 'R' then
+      elseif orders == 1 then
         order = encode(STATE, becomes, batch, now) .. sub(order, 13)
       else
         batch_bytes = batch_bytes or encode('<I5', batch)

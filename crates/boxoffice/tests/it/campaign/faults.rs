@@ -85,14 +85,16 @@ async fn a_first_copy_that_lands_late_cannot_charge_an_order_that_was_told_no() 
         Operation::Deduct(order("A1002", 10)),
     ];
     let (answers, ()) = tokio::join!(far.batch(both), delayed.sprung());
-    for answer in answers.unwrap() {
-        assert_eq!(refused(answer), limit_reached(Limit::TOTAL_AMOUNT, 0));
-    }
+    let [confirmed, deducted] = answers.unwrap().try_into().unwrap();
+    assert!(matches!(confirmed, Err(Error::OutcomeUnknown(_))));
+    assert_eq!(refused(deducted), limit_reached(Limit::TOTAL_AMOUNT, 0));
     accepted(near.cancel("all").await);
     let before = node.script_calls().await;
     delayed.release();
     eventually(async || node.script_calls().await > before).await;
-    assert_eq!(verified(&near).await.available().amount, Some(100));
+    assert!(near.order("A1002").await.unwrap().blocked);
+    assert!(accepted(near.confirm("A1001").await).replayed);
+    assert_eq!(verified(&near).await.available().amount, Some(90));
 }
 
 #[tokio::test]

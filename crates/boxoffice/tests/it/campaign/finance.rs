@@ -35,10 +35,8 @@ async fn reading_goes_on_from_any_cursor() {
     );
     assert_eq!(sale.journal(Cursor::after(3_001)).next().await, Ok(None));
 
-    let other = Client::connect(&node.url())
-        .await
-        .unwrap()
-        .campaign("other");
+    let staging = Client::builder(node.url()).namespace("staging");
+    let other = staging.connect().await.unwrap().campaign("sale");
     let foreign = other
         .create(&budget(1), &by())
         .await

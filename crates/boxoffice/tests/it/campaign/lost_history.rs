@@ -125,12 +125,17 @@ async fn a_cursor_is_a_witness_and_each_loss_suspends_anew() {
 #[tokio::test]
 async fn a_resume_does_not_wave_through_a_loss_that_it_finds() {
     let node = Node::start().await;
-    let sale = create(&node.url(), &budget(100)).await;
-    copy(&node, "boxoffice", "backup").await;
-    accepted(sale.deduct(order(1, 10)).await);
-    copy(&node, "backup", "boxoffice").await;
-    assert_eq!(refused(sale.resume(&by()).await), Refusal::Suspended);
-    assert_eq!(accepted(sale.resume(&by()).await).status.state, State::Open);
+    let proxy = Proxy::start(&node).await;
+    let sale = create(&proxy.url(), &budget(100)).await;
+    accepted(sale.resume(&by()).await);
+    for is_reply_lost in [false, true] {
+        copy(&node, "boxoffice", "backup").await;
+        accepted(sale.deduct(order(1, 10)).await);
+        copy(&node, "backup", "boxoffice").await;
+        let _trap = is_reply_lost.then(|| proxy.drop_next_reply("tester"));
+        assert_eq!(refused(sale.resume(&by()).await), Refusal::Suspended);
+        assert_eq!(accepted(sale.resume(&by()).await).status.state, State::Open);
+    }
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ mod against_model;
 mod checkout;
 mod faults;
 mod finance;
+mod fixture;
 mod lost_history;
 mod model;
 mod operators;
