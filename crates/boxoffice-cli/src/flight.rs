@@ -9,7 +9,6 @@ use anyhow::Result;
 use boxoffice::Loaded;
 use boxoffice::flight::{LoadError, MAX_VALUE_BYTES};
 use boxoffice_http::wire;
-use rustix::process::{Signal, getpid, kill_process};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio::time::timeout;
@@ -140,10 +139,6 @@ impl Run {
             (output, Ending::Exited(0)) => Ok(Loaded::new(output, self.ttl)),
             (_, Ending::Exited(status)) => Err(format!("the command exited with {status}").into()),
             (_, Ending::Killed(signal)) => {
-                if signal == Signal::INT.as_raw() {
-                    // Ctrl-C at a prompt of the command's reaches it alone, but is meant for us too.
-                    kill_process(getpid(), Signal::INT)?;
-                }
                 Err(format!("the command was killed by signal {signal}").into())
             }
         }

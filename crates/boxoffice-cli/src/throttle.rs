@@ -154,14 +154,15 @@ fn report<T: Serialize>(
     answer: Result<T, Problem>,
     words: impl FnOnce(&T) -> String,
 ) -> Result<Exit> {
-    match &answer {
-        Ok(grant) => context.output.show(grant, words(grant))?,
+    let exit = Exit::refused_if(answer.is_err());
+    match answer {
+        Ok(grant) => context.output.show(&grant, words(&grant))?,
         Err(refusal) => {
             let wait = refusal.facts.retry_after_ms.map(Duration::from_millis);
             let advice = wait.map(|wait| format!("; try again in {}", duration(wait)));
             let words = format!("refused: {refusal}{}", advice.unwrap_or_default());
-            context.output.show(refusal, words)?;
+            context.output.show(&refusal, words)?;
         }
     }
-    Ok(Exit::refused_if(answer.is_err()))
+    Ok(exit)
 }

@@ -12,7 +12,8 @@ use std::process::{ChildStdout, Command};
 use std::time::{Duration, Instant};
 
 use rustix::process::{
-    Pid, Signal, WaitOptions, kill_process_group, test_kill_process_group, waitpid,
+    Pid, Signal, WaitOptions, kill_current_process_group, kill_process_group,
+    test_kill_process_group, waitpid,
 };
 use tokio::time::{sleep, timeout_at};
 
@@ -66,6 +67,8 @@ pub(crate) struct Job {
     terminal: Option<Terminal>,
     watchdog: Watchdog,
     ending: Option<Ending>,
+    /// Whether an INT has been passed on to it.
+    was_interrupted: bool,
     /// The job's standard output, if the command was set to pipe it.
     pub(crate) output: Option<ChildStdout>,
 }
@@ -91,10 +94,6 @@ impl Job {
             signals.add_job_control()?;
             let watchdog = Watchdog::start(&mut command)?;
             let terminal = Terminal::open(may_take_terminal);
-            #[expect(
-                clippy::zombie_processes,
-                reason = "`wait` and `drop` reap it by its id"
-            )]
             let mut child = command.process_group(0).spawn()?;
             Ok(Self {
                 group: Pid::from_child(&child),
@@ -102,6 +101,7 @@ impl Job {
                 terminal,
                 watchdog,
                 ending: None,
+                was_interrupted: false,
                 output: child.stdout.take(),
             })
         };
@@ -128,7 +128,10 @@ impl Job {
             let Some((_, status)) = change.expect("the job is our child") else {
                 match self.signals.next().await {
                     Signal::CHILD => {}
-                    signal => self.send(signal),
+                    signal => {
+                        self.was_interrupted |= signal == Signal::INT;
+                        self.send(signal);
+                    }
                 }
                 continue;
             };
@@ -165,8 +168,12 @@ impl Job {
 
     fn end(&mut self, ending: Ending) {
         self.ending = Some(ending);
-        if let Some(terminal) = &self.terminal {
-            terminal.take_back(self.group, matches!(ending, Ending::Killed(_)));
+        let is_killed = matches!(ending, Ending::Killed(_));
+        let had_terminal = (self.terminal.as_ref())
+            .is_some_and(|terminal| terminal.take_back(self.group, is_killed));
+        if had_terminal && ending == Ending::Killed(Signal::INT.as_raw()) && !self.was_interrupted {
+            // Ctrl-C reached the job alone, but is meant for us and for a script that runs us too.
+            let _ = kill_current_process_group(Signal::INT);
         }
     }
 

@@ -131,6 +131,20 @@ async fn ctrl_c_ends_the_command_and_frees_the_lock() {
 }
 
 #[tokio::test]
+async fn ctrl_c_at_a_flights_prompt_is_not_retried() {
+    let mut shell = Shell::start().await;
+    let prompts = r#"sh -c 'exec >&2; echo "fir"st; read _; echo "sec"ond; exec cat'"#;
+    shell
+        .enter(&format!("$B flight run k --ttl 1h -- {prompts}"))
+        .await;
+    shell.expect("first").await;
+    shell.enter("").await;
+    shell.expect("second").await;
+    shell.press(CTRL_C).await;
+    shell.ends_with_status(130).await;
+}
+
+#[tokio::test]
 async fn ctrl_z_suspends_the_job_and_fg_resumes_it() {
     let mut shell = Shell::start().await;
     for pipeline in ["", "| cat"] {
