@@ -181,11 +181,11 @@ function changes.invalidate(flight, id, generation)
   else
     has_effect = is_fresh(flight) or is_led(flight)
   end
-  if flight.invalidator == id then
+  local is_repeat = flight.invalidator == id
+  if is_repeat or not has_effect then
+    -- Waiting for the replicas to have this write shows that no other primary has a value.
     save(flight)
-    return verdict(DONE)
-  elseif not has_effect then
-    return verdict(REFUSED)
+    return verdict(is_repeat and DONE or REFUSED)
   end
 
   -- A running load may have read its source before the change that this call is about.

@@ -2,7 +2,7 @@
 -- memory, and only then writes. A run is the same request from several callers for one name.
 --
 -- KEYS        each throttle's state and each id's receipt, in any order, none twice
--- ARGV[1]     the runs, packed as RUN
+-- ARGV[1]     a negative number that names this call, as a double; then the runs, packed as RUN
 -- ARGV[2..]   each distinct request, packed as TERMS and then the rule's own numbers
 -- ARGV[last]  "1" if an earlier copy of this call may have run
 -- Returns     the time, then one ANSWER for each run, in one string
@@ -17,18 +17,22 @@ local RUN = '<HHHH'
 local TERMS = '<ddd'
 -- Verdict; how many callers were granted; the two numbers from which they were served
 local ANSWER = '<BHdd'
--- When the id is forgotten; what it asked for; the two numbers of its answer
+-- When the id is forgotten; what it was granted, or the name of the call that refused it; the two
+-- numbers of its answer
 local RECEIPT = '<dddd'
 
 local LOOK, RESET = 1, 2 -- Action 0 takes.
 local DECIDED, REPLAYED, CONFLICT, UNKNOWN, FOREIGN = 0, 1, 2, 3, 4
 local NEVER = 0
+-- How long a copy of a call can still be on its way
+local MAX_DELAY = 600e6
 
 local pack, read, size = struct.pack, struct.unpack, struct.size
 local RECEIPT_SIZE = size(RECEIPT)
 
 local clock = redis.call('TIME')
 local now = clock[1] * 1e6 + clock[2]
+local call, first_run = read('<d', ARGV[1])
 local resent = ARGV[#ARGV] == '1'
 
 -- Both by index in KEYS. A key is written if it has an expiry, and deleted if its value is false.
@@ -54,7 +58,7 @@ local function write()
   end
 end
 
--- The answer to an id that has been granted already, if it has.
+-- The answer to an id that has been granted already, or refused by another copy of this call.
 local function replay(receipt, asked)
   local kept = values[receipt]
   if not kept then
@@ -63,12 +67,20 @@ local function replay(receipt, asked)
     return pack(ANSWER, FOREIGN, 0, 0, 0)
   end
   local forgotten_at, first_asked, first, second = read(RECEIPT, kept)
-  if forgotten_at <= now then
+  if forgotten_at <= now or first_asked < 0 and first_asked ~= call then
     return nil
   end
   -- Written again, so that waiting for the replicas covers the first write too.
   expiries[receipt] = forgotten_at
+  if first_asked == call then
+    return pack(ANSWER, DECIDED, 0, first, second)
+  end
   return pack(ANSWER, asked == first_asked and REPLAYED or CONFLICT, 1, first, second)
+end
+
+local function remember(receipt, forgotten_at, asked, first, second)
+  values[receipt] = pack(RECEIPT, forgotten_at, asked, first, second)
+  expiries[receipt] = forgotten_at
 end
 
 -- Makes the function that answers runs with these terms.
@@ -101,9 +113,10 @@ local function judge(terms, rule, state_size)
       values[state], expiries[state] = after, expiry
     end
     if receipt > 0 and granted > 0 then
-      local forgotten_at = memory > 0 and now + memory or expiry
-      values[receipt] = pack(RECEIPT, forgotten_at, asked, first, second)
-      expiries[receipt] = forgotten_at
+      remember(receipt, memory > 0 and now + memory or expiry, asked, first, second)
+    elseif receipt > 0 and resent then
+      -- Otherwise the first copy could come later, and be granted for a caller who was told no.
+      remember(receipt, now + MAX_DELAY, call, first, second)
     end
     return pack(ANSWER, DECIDED, granted, first, second)
   end
@@ -117,11 +130,10 @@ local function answer_runs(rule, state_format)
     judges[terms] = judge(ARGV[terms], rule, size(state_format))
   end
 
-  local runs, run_size = ARGV[1], size(RUN)
-  local answers = { pack('<d', now) }
-  for run = 1, #runs / run_size do
-    local state, receipt, terms, callers = read(RUN, runs, (run - 1) * run_size + 1)
-    answers[run + 1] = judges[terms](state, receipt, callers)
+  local runs, answers = ARGV[1], { pack('<d', now) }
+  for position = first_run, #runs, size(RUN) do
+    local state, receipt, terms, callers = read(RUN, runs, position)
+    answers[#answers + 1] = judges[terms](state, receipt, callers)
   end
   write()
   return table.concat(answers)

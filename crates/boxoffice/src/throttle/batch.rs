@@ -185,7 +185,8 @@ impl<'a> Plan<'a> {
         for (key, _) in &self.keys {
             call.key(key);
         }
-        let mut packed = Vec::with_capacity(self.runs.len() * size_of::<Run>());
+        let mut packed = Vec::with_capacity((self.runs.len() + 1) * size_of::<Run>());
+        packed.put_f64_le(rand::random_range(-(1_i64 << 53)..0) as f64);
         for run in &self.runs {
             for field in [run.state, run.receipt, run.terms, run.callers] {
                 packed.put_u16_le(field);

@@ -9,8 +9,9 @@
 --
 -- luacheck: read globals now pack read answer_runs
 
--- When the debt is paid off, and its part; the rate and period that it is measured in
-local STATE = '<dddd'
+-- When the debt is paid off, and its part; the rate and period that it is measured in; when the
+-- last turn that has been granted comes
+local STATE = '<ddddd'
 
 -- The same number of permits owed, at an interval `stretch` times as long. Lowering a limit must
 -- not turn a second's debt into years, so what exceeds `room` is still paid off at the old pace.
@@ -27,26 +28,31 @@ local function gcra(_, terms)
   local most = room + patience
 
   local function debt_of(state)
-    local paid_at, part, old_rate, old_per = read(STATE, state)
+    local paid_at, part, old_rate, old_per, last_turn = read(STATE, state)
     if paid_at < now then
-      return 0, 0, false
+      return 0, 0, 0, false
     elseif old_rate == rate and old_per == per then
-      return paid_at - now, part, false
+      return paid_at - now, part, last_turn, false
     end
+    -- Callers who are asleep keep their turns, so the new pace starts after the last of them.
+    local from = math.max(now, last_turn)
     local stretch = (per * old_rate) / (old_per * rate)
-    local debt = convert(paid_at - now + part / old_rate, stretch, room + room_part / rate)
+    local debt = convert(paid_at - from + part / old_rate, stretch, room + room_part / rate)
     local whole, fraction = math.modf(debt)
-    return whole, math.floor(fraction * rate), stretch < 1
+    return from - now + whole, math.floor(fraction * rate), last_turn, stretch < 1
   end
 
   return function(state, callers)
-    local before, before_part, is_faster = 0, 0, false
+    local before, before_part, last_turn, is_faster = 0, 0, 0, false
     if state then
-      before, before_part, is_faster = debt_of(state)
+      before, before_part, last_turn, is_faster = debt_of(state)
     end
 
     local granted, debt, part = 0, before, before_part
     while granted < callers and (debt < most or debt == most and part <= room_part) do
+      if debt > room then
+        last_turn = now + debt - room
+      end
       granted, debt, part = granted + 1, debt + cost, part + cost_part
       if part >= rate then
         debt, part = debt + 1, part - rate
@@ -57,7 +63,8 @@ local function gcra(_, terms)
     if granted == 0 and not is_faster then
       return 0, now + before, before_part
     end
-    return granted, now + before, before_part, pack(STATE, now + debt, part, rate, per), now + debt
+    local after = pack(STATE, now + debt, part, rate, per, last_turn)
+    return granted, now + before, before_part, after, now + debt
   end
 end
 

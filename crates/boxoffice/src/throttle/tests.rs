@@ -189,6 +189,22 @@ async fn a_change_of_burst_keeps_what_is_owed() {
 }
 
 #[tokio::test]
+async fn a_change_of_rate_does_not_give_out_the_turns_of_those_who_wait() {
+    let rig = Rig::start().await;
+    let spaced = |rate| Quota::per_second(rate).burst(1);
+    let (booked, slower) = (
+        rig.client.rate("r", spaced(100)),
+        rig.client.rate("r", spaced(1)),
+    );
+    let limit = Duration::from_micros(DAY);
+    let waiters = join_all((0..20).map(|_| booked.wait(1, limit)));
+    let (_, last) = tokio::join!(waiters, slower.wait(1, limit));
+    assert!(last.unwrap().is_allowed());
+    // The test's clock has stood still: 21 turns are booked, and the last is 200 ms away.
+    assert_eq!(rig.take("r", spaced(100), 1).await, refused(210_000));
+}
+
+#[tokio::test]
 async fn callers_with_mixed_quotas_get_no_more_than_the_highest_and_no_less_than_the_lowest() {
     let quotas = [(10, 3), (33, 20), (70, 5)];
     let mut rig = Rig::start().await;

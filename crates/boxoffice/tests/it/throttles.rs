@@ -215,6 +215,23 @@ async fn an_add_that_arrives_after_its_resend_is_applied_once() {
 }
 
 #[tokio::test]
+async fn a_late_copy_of_a_refused_call_uses_nothing_up() {
+    let node = Node::start().await;
+    let proxy = Proxy::start(&node).await;
+    let counter = connect(&proxy.url()).await.counter("sold").cap(1);
+    assert_eq!(counter.add(1).await.unwrap().added(), Some(1));
+
+    let trap = proxy.delay_next_request("{sold}");
+    assert_eq!(counter.add_with_id("a", 1).await.unwrap().added(), None);
+    counter.reset().await.unwrap();
+    let before = node.script_calls().await;
+    trap.release();
+    eventually(async || node.script_calls().await > before).await;
+    assert_eq!(total(&counter).await, 0);
+    assert_eq!(counter.add_with_id("a", 1).await.unwrap().added(), Some(1));
+}
+
+#[tokio::test]
 async fn a_sequence_never_repeats_across_cuts_script_flushes_and_a_failover() {
     let sentinel = Sentinel::start(2).await;
     let counter = connect(&sentinel.url()).await.counter("serial");

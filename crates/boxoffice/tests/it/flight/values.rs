@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use boxoffice::Error;
 use boxoffice::flight::MAX_VALUE_BYTES;
+use boxoffice::{Error, Replicas};
 use futures_util::future::join_all;
-use testbed::{Cluster, eventually_some};
+use testbed::{Cluster, Replicated, eventually_some};
 
 use super::*;
 
@@ -64,6 +64,16 @@ async fn a_hundred_callers_who_invalidate_one_generation_cause_one_load() {
     };
     let firsts: usize = join_all((0..100).map(caller)).await.iter().sum();
     assert_eq!((firsts, source.loads()), (1, 2));
+}
+
+#[tokio::test]
+async fn a_primary_that_is_cut_off_cannot_say_that_there_was_nothing_to_invalidate() {
+    let servers = Replicated::start(1).await;
+    let builder = Client::builder(servers.url()).replicas(Replicas::Exactly(1));
+    let client = builder.timeout(4 * BRIEF).connect().await.unwrap();
+    let mut replica = servers.replicas.into_iter().next().unwrap();
+    replica.freeze();
+    assert!(client.flight("k").invalidate().await.is_err());
 }
 
 #[tokio::test]
