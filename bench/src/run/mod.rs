@@ -83,18 +83,10 @@ impl Runner {
                 }
                 let job = self.job(stage, row, contender, round);
                 let processes = contender.crowd.map_or(row.processes, |crowd| crowd.0);
-                let turn = async {
-                    if round == 0 {
-                        entry.preload = self.prepare(stage, contender, job, processes).await?;
-                    } else {
-                        let afresh = contender.preload == 0;
-                        entry
-                            .rounds
-                            .push(self.run(stage, &job, processes, afresh).await?);
-                    }
-                    anyhow::Ok(())
-                };
-                if let Err(error) = turn.await {
+                if let Err(error) = self
+                    .turn(stage, &job, processes, contender.preload, entry)
+                    .await
+                {
                     entry.failure = Some(format!("{error:#}"));
                     if contender.implementation.driver() == Driver::Java {
                         self.jvms = Crew::new(Driver::Java);
@@ -106,39 +98,56 @@ impl Runner {
         entries
     }
 
-    /// Warms the JVMs for a contender that is new to them, or fills a contender's campaign.
-    async fn prepare(
+    async fn turn(
         &mut self,
         stage: &Stage,
-        contender: &Contender,
-        mut job: Job,
+        job: &Job,
         processes: u64,
-    ) -> Result<Option<Figures>> {
-        (job.redis, job.lead_in_ms) = (stage.direct_address(), 0);
-        if contender.preload > 0 {
-            job.quota = contender.preload.div_ceil(processes * job.load.callers);
-            job.round_ms = MAX_PRELOAD_MS;
-            books::open(&job, &job.url()).await?;
-            return Ok(Some(self.run(stage, &job, processes, false).await?));
+        preload: u64,
+        entry: &mut Entry,
+    ) -> Result<()> {
+        let mut rehearsal = Job {
+            redis: stage.direct_address(),
+            round: 0,
+            lead_in_ms: 0,
+            ..job.clone()
+        };
+        // In every round, since another contender's failure may have cost us the warm JVMs.
+        if job.implementation.driver() == Driver::Java {
+            self.warm_up(stage, &mut rehearsal).await?;
         }
+        if job.round > 0 {
+            let figures = self.run(stage, job, processes, preload == 0).await?;
+            entry.rounds.push(figures);
+        } else if preload > 0 {
+            rehearsal.quota = preload.div_ceil(processes * job.load.callers);
+            rehearsal.round_ms = MAX_PRELOAD_MS;
+            books::open(job, &rehearsal.url()).await?;
+            entry.preload = Some(self.run(stage, &rehearsal, processes, false).await?);
+        }
+        Ok(())
+    }
+
+    /// Does nothing if the JVMs have run this contender before.
+    async fn warm_up(&mut self, stage: &Stage, job: &mut Job) -> Result<()> {
         let locks = matches!(
             job.load.workload,
             Workload::LockGetSet | Workload::LockWork { .. }
         );
-        let is_java = job.implementation.driver() == Driver::Java;
-        if is_java && self.warm.insert((job.implementation, locks)) {
-            // A hot lock alone is too slow to get its code compiled, so many names come first.
-            let loads = match locks {
-                true => vec![busy_locks(job.load, 100_000), busy_locks(job.load, 1)],
-                false => vec![job.load],
-            };
-            job.round_ms = self.jvm_warm_up_ms / loads.len() as u64;
-            for load in loads {
-                job.load = load;
-                self.run(stage, &job, WARM_JVMS, true).await?;
-            }
+        if !self.warm.insert((job.implementation, locks)) {
+            return Ok(());
         }
-        Ok(None)
+        // A hot lock alone is too slow to get its code compiled, so many names come first.
+        let loads = match locks {
+            true => vec![busy_locks(job.load, 100_000), busy_locks(job.load, 1)],
+            false => vec![job.load],
+        };
+        job.round_ms = self.jvm_warm_up_ms / loads.len() as u64;
+        for load in loads {
+            job.load = load;
+            self.run(stage, job, WARM_JVMS, true).await?;
+        }
+        Ok(())
     }
 
     /// One checked run. Unless it starts `afresh`, it adds to the books that are there.

@@ -1,6 +1,7 @@
 //! The connection that every baseline uses, and the flight and throttles that make one Redis call
 //! for each request.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -36,35 +37,51 @@ pub(super) async fn run(job: &'static Job) -> Result<Report> {
     let mut redis = connect(&job.url()).await?;
     let gcra = Script::new(include_str!("lua/rate.lua"));
     let gcra = gcra.load_async(&mut redis).await?;
-    drive(job, OneCall { job, redis, gcra }).await
+    let lone_name = (job.load.names == 1).then(|| job.name(0));
+    drive(
+        job,
+        OneCall {
+            job,
+            lone_name,
+            redis,
+            gcra,
+        },
+    )
+    .await
 }
 
 struct OneCall {
     job: &'static Job,
+    /// Made once, as our own handle is.
+    lone_name: Option<String>,
     redis: MultiplexedConnection,
     gcra: String,
 }
 
 impl Operation for OneCall {
     async fn perform(&self, step: Step) -> Result<Done> {
-        let (mut redis, name) = (self.redis.clone(), self.job.name_at(step));
+        let name = self
+            .lone_name
+            .as_deref()
+            .map_or_else(|| self.job.name_at(step).into(), Cow::from);
+        let (mut redis, name) = (self.redis.clone(), &*name);
         let counts = match (self.job.load.workload, self.job.implementation) {
             (Workload::Counter, _) => redis.incr::<_, _, u64>(name, 1).await? > 0,
             (Workload::Gate, Implementation::Incr) => redis.incr::<_, _, u64>(name, 1).await? == 1,
-            (Workload::Gate, _) => set_if_absent(&name, b"1").query_async(&mut redis).await?,
+            (Workload::Gate, _) => set_if_absent(name, b"1").query_async(&mut redis).await?,
             (Workload::Rate { rate, per_ms }, _) => {
                 let mut take = cmd("EVALSHA");
                 take.arg((&self.gcra, 1, name, per_ms * 1_000 / rate, rate));
                 take.query_async(&mut redis).await?
             }
             (Workload::FlightHit { bytes }, _) => {
-                match redis.get::<_, Option<Vec<u8>>>(&name).await? {
+                match redis.get::<_, Option<Vec<u8>>>(name).await? {
                     Some(value) => {
                         ensure!(value.len() == bytes, "the value has changed");
                         false
                     }
                     None => {
-                        set_if_absent(&name, &vec![b'v'; bytes])
+                        set_if_absent(name, &vec![b'v'; bytes])
                             .query_async(&mut redis)
                             .await?
                     }
