@@ -31,6 +31,7 @@ pub(crate) enum Command {
     Run(Run),
     /// Drop the stored output, so that the next caller runs the command again
     Invalidate {
+        /// Callers with the same key share one output
         key: String,
         /// Only if this is still the stored generation, which `run --json` shows
         #[arg(long, value_name = "N")]
@@ -40,6 +41,7 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
+    /// Callers with the same key share one output
     key: String,
     /// How long the output is kept. With 0s, only those who are waiting share it
     #[arg(long, value_name = "DURATION", value_parser = parse::duration)]

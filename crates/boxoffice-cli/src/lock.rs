@@ -26,13 +26,20 @@ pub(crate) enum Command {
     /// lock is lost, the command's process group is ended first, and the status is 76.
     Run(Run),
     /// Show who holds the lock, and who waits
-    Show { name: String },
+    Show {
+        /// The lock's name
+        name: String,
+    },
     /// Take the lock from a stuck holder. It passes on when that lets go, or its lease runs out
-    Break { name: String },
+    Break {
+        /// The lock's name
+        name: String,
+    },
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
+    /// The lock's name
     name: String,
     /// Give up at once if the lock is taken
     #[arg(short = 'n', long, conflicts_with = "wait")]

@@ -15,6 +15,7 @@ use crate::{Context, parse};
 pub(crate) enum GateCommand {
     /// Enter if nobody has within the period, and otherwise exit with status 1
     Enter {
+        /// Shared by all callers who give the same name
         name: String,
         /// How long the gate then stays shut to others
         #[arg(long, value_name = "DURATION", value_parser = parse::duration)]
@@ -29,6 +30,7 @@ pub(crate) enum GateCommand {
 pub(crate) enum CounterCommand {
     /// Add, and print the new total
     Add {
+        /// Shared by all callers who give the same name
         name: String,
         /// How much to add
         #[arg(long, value_name = "N", default_value_t = 1)]
@@ -44,15 +46,22 @@ pub(crate) enum CounterCommand {
         id: Option<String>,
     },
     /// Print the total
-    Show { name: String },
+    Show {
+        /// Shared by all callers who give the same name
+        name: String,
+    },
     /// Return the total to zero
-    Reset { name: String },
+    Reset {
+        /// Shared by all callers who give the same name
+        name: String,
+    },
 }
 
 #[derive(clap::Subcommand)]
 pub(crate) enum RateCommand {
     /// Take permits if there are enough, and otherwise exit with status 1
     Take {
+        /// Shared by all callers who give the same name
         name: String,
         /// How many permits come back in each --per
         #[arg(long, value_name = "N")]
