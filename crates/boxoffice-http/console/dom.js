@@ -55,11 +55,11 @@ export function table(headings, rows) {
  * @param {HTMLElement} parent @param {HTMLElement[]} children */
 export function update(parent, children) {
   children.forEach((child, index) => {
-    const old = parent.children[index];
+    const old = parent.childNodes[index];
     if (!old) parent.append(child);
     else if (!old.isEqualNode(child)) old.replaceWith(child);
   });
-  while (parent.children.length > children.length) parent.lastElementChild?.remove();
+  while (parent.childNodes.length > children.length) parent.lastChild?.remove();
 }
 
 /** @param {string} id @param {() => void} handle */

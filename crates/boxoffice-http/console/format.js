@@ -4,6 +4,7 @@
 export const MEASURES = ["amount", "units", "orders"];
 
 const CURRENCIES = new Set(Intl.supportedValuesOf("currency"));
+const MONEY = /** @type {const} */ ({ style: "currency", currencyDisplay: "narrowSymbol" });
 const WHOLE = new Intl.NumberFormat("en");
 const BRIEF = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -46,7 +47,7 @@ export function span(seconds) {
  */
 export function notation({ currency }, measure) {
   const isMoney = measure === "amount" && currency !== undefined && CURRENCIES.has(currency);
-  const style = isMoney ? new Intl.NumberFormat("en", { style: "currency", currency }) : WHOLE;
+  const style = isMoney ? new Intl.NumberFormat("en", { ...MONEY, currency }) : WHOLE;
   const digits = isMoney ? (style.resolvedOptions().maximumFractionDigits ?? 0) : 0;
   return {
     digits,

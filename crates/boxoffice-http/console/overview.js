@@ -8,7 +8,7 @@ import { growth, moment, perSecond, remember } from "./samples.js";
 
 /** The forecast goes by this many of the latest readings. */
 const FORECAST_READINGS = 15;
-const REFUSAL_HUES = [25, 65, 330, 240, 290, 200, 100];
+const REFUSAL_HUES = [20, 70, 315, 240, 200, 280, 105];
 
 /** A reason keeps its colour while the page is open. @type {Map<string, string>} */
 const reasonColours = new Map();

@@ -23,7 +23,7 @@ async fn an_operator_signs_in_watches_a_sale_and_steers_it() {
     sign_in("not-a-token-that-it-knows").await;
     browser.sees("#sign-in-error", "does not know").await;
     sign_in(READ).await;
-    browser.sees("#tiles", "CN¥1,000.00").await;
+    browser.sees("#tiles", "¥1,000.00").await;
     browser
         .awaits("document.querySelector('#pause').disabled")
         .await;
@@ -34,7 +34,7 @@ async fn an_operator_signs_in_watches_a_sale_and_steers_it() {
     // These go through the other node.
     shop.send(&deduct("a", "ann", 1505)).await.is(201);
     shop.send(&deduct("b", "ann", 1)).await.is(409);
-    browser.sees("#tiles", "CN¥984.95").await;
+    browser.sees("#tiles", "¥984.95").await;
     browser.sees("#reasons", "subject.orders").await;
     browser
         .awaits("document.querySelectorAll('#pace polyline').length == 2")
@@ -63,11 +63,9 @@ async fn an_operator_signs_in_watches_a_sale_and_steers_it() {
         .awaits("document.querySelector('#confirm').disabled")
         .await;
     browser.fill("[name=amount]", "0.29").await;
-    browser
-        .sees("#effect", "from CN¥1,000.00 to CN¥1,000.29")
-        .await;
+    browser.sees("#effect", "from ¥1,000.00 to ¥1,000.29").await;
     browser.fill("#reason", "more\n").await;
-    browser.sees("#tiles", "CN¥985.24").await;
+    browser.sees("#tiles", "¥985.24").await;
     let journal = shop.send("GET /v1/campaigns/c/journal?after=2").await;
     journal
         .has("/entries/0/kind", "paused")
@@ -99,6 +97,8 @@ async fn text_stays_text_and_a_page_of_another_origin_gets_nowhere() {
     browser.open(http, "/").await;
     browser.sees("#name", MARKUP).await;
     browser.sees("nav", MARKUP).await;
+    let heading = "document.querySelector('#name').textContent";
+    assert_eq!(browser.evaluate(heading).await, MARKUP);
     browser.fill("#wanted", "none\n").await;
     browser.sees("#found", "has no order").await;
     browser.fill("#wanted", "..\n").await;
