@@ -29,6 +29,10 @@ use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::Output;
 
+/// `serve` spends a tenth of its time in the system's allocator otherwise.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Campaign budgets, fair locks, single-flight and throttles on Redis, built for contention.
 #[derive(Parser)]
 #[command(name = "boxoffice", version, max_term_width = 100, after_help = exit::HELP)]

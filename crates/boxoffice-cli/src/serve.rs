@@ -61,7 +61,7 @@ impl Serve {
             Some(Target::DataDir(dir)) => Some(start_store(dir).await?),
             _ => None,
         };
-        let client = connection.client().await?.clone();
+        let client = connection.builder(&connection.url()?)?.connect().await?;
 
         let url = format!("http://{}", server.address());
         let words = format!("listening on {url}");

@@ -1,9 +1,7 @@
 //! The console's files, built into the binary. They hold no data, so anyone may fetch them.
 
-use axum::routing::{MethodRouter, get};
+use axum::response::IntoResponse;
 use http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
-
-use crate::app::App;
 
 /// Nothing from outside, nothing inline, no markup from strings, and no framing.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -42,9 +40,9 @@ const FILES: &[(&str, &str, &str)] = &[
     asset!("sidebar.js", SCRIPT),
 ];
 
-pub(crate) fn routes() -> impl Iterator<Item = (&'static str, MethodRouter<App>)> {
+pub(crate) fn files() -> impl Iterator<Item = (&'static str, impl IntoResponse + Clone)> {
     FILES.iter().map(|&(path, kind, text)| {
         let headers = [(CONTENT_TYPE, kind), (CONTENT_SECURITY_POLICY, POLICY)];
-        (path, get(async move || (headers, text)))
+        (path, (headers, text))
     })
 }

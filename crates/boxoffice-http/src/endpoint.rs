@@ -1,11 +1,11 @@
-//! What happens around every handler: admission before it, and counting after it.
+//! A handler, with what happens around it: admission before, and counting after.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::{Request, State};
-use axum::middleware::Next;
+use axum::extract::Request;
+use axum::handler::Handler;
 use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
 use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, Method};
 
@@ -14,17 +14,48 @@ use crate::telemetry::Meter;
 use crate::tokens::{Caller, Role};
 use crate::wire::Problem;
 
+type Handle = dyn Fn(Request, App) -> BoxFuture<'static, Response> + Send + Sync;
+
 pub(crate) struct Endpoint {
-    pub(crate) app: App,
+    pub(crate) name: &'static str,
     pub(crate) role: Role,
-    pub(crate) takes_query: bool,
-    pub(crate) meter: Meter,
+    pub(crate) refuses_query: bool,
+    meter: Meter,
+    handle: Box<Handle>,
 }
 
 impl Endpoint {
-    fn admit(&self, request: &mut Request) -> Result<&Caller, Problem> {
-        let caller = self.app.access.admit(request.headers(), self.role)?;
-        if !self.takes_query && request.uri().query().is_some_and(|text| !text.is_empty()) {
+    pub(crate) fn new<T, H>(name: &'static str, role: Role, handler: H) -> Self
+    where
+        H: Handler<T, App, Future = BoxFuture<'static, Response>>,
+    {
+        Self {
+            name,
+            role,
+            refuses_query: false,
+            meter: Meter::new(name, role),
+            handle: Box::new(move |request, app| handler.clone().call(request, app)),
+        }
+    }
+
+    pub(crate) async fn answer(&self, app: &App, mut request: Request) -> Response {
+        let (arrived, is_read) = (Instant::now(), request.method() == Method::GET);
+        let (caller, mut response) = match self.admit(app, &mut request) {
+            Ok(caller) => (Some(caller), (self.handle)(request, App::clone(app)).await),
+            Err(problem) => (None, problem.into_response()),
+        };
+        if is_read {
+            let headers = response.headers_mut();
+            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+            headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        }
+        self.meter.record(&response, caller, arrived.elapsed());
+        response
+    }
+
+    fn admit<'a>(&self, app: &'a App, request: &mut Request) -> Result<&'a Caller, Problem> {
+        let caller = app.access.admit(request.headers(), self.role)?;
+        if self.refuses_query && request.uri().query().is_some_and(|text| !text.is_empty()) {
             let detail = "this route takes no query; in an id, write `?` as %3F";
             return Err(Problem::invalid(detail));
         }
@@ -34,23 +65,4 @@ impl Endpoint {
         }
         Ok(caller)
     }
-}
-
-pub(crate) async fn around(
-    State(endpoint): State<Arc<Endpoint>>,
-    mut request: Request,
-    handler: Next,
-) -> Response {
-    let (arrived, is_read) = (Instant::now(), request.method() == Method::GET);
-    let (caller, mut response) = match endpoint.admit(&mut request) {
-        Ok(caller) => (Some(caller), handler.run(request).await),
-        Err(problem) => (None, problem.into_response()),
-    };
-    if is_read {
-        let headers = response.headers_mut();
-        headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-        headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    }
-    endpoint.meter.record(&response, caller, arrived.elapsed());
-    response
 }

@@ -1,11 +1,13 @@
 //! Reads ids, queries and bodies from a request, and refuses those that are malformed or too large.
 
 use std::borrow::Cow;
+use std::pin::pin;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use boxoffice::Error;
 use bytes::Bytes;
+use futures_util::future::poll_immediate;
 use http::StatusCode;
 use http::request::Parts;
 use http_body_util::BodyExt;
@@ -70,11 +72,14 @@ impl<T: DeserializeOwned, const LIMIT: usize> FromRequest<App> for Json<T, LIMIT
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
-        let reading = read(request.into_body(), LIMIT, &app.buffers);
-        let bytes = timeout(limits::BODY_TIME, reading).await.map_err(|_| {
-            let detail = format!("the body took over {:?} to arrive", limits::BODY_TIME);
-            Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail)
-        })??;
+        let mut reading = pin!(read(request.into_body(), LIMIT, &app.buffers));
+        // A small body has come with its head, and needs no timer.
+        let bytes = match poll_immediate(&mut reading).await {
+            Some(read) => read?,
+            None => timeout(limits::BODY_TIME, reading)
+                .await
+                .map_err(|_| too_slow())??,
+        };
         parse(if bytes.is_empty() { b"{}" } else { &bytes }).map(Self)
     }
 }
@@ -103,6 +108,11 @@ async fn read(mut body: Body, limit: usize, buffers: &Semaphore) -> Result<Bytes
         whole.extend_from_slice(&chunk);
     }
     Ok(whole.into())
+}
+
+fn too_slow() -> Problem {
+    let detail = format!("the body took over {:?} to arrive", limits::BODY_TIME);
+    Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail)
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {

@@ -11,8 +11,9 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A connection (`server`) carries a request to its `endpoint`, which admits it (`access`), runs its
-//! handler (`routes`) and counts it (`telemetry`). Handlers translate, and decide nothing.
+//! A connection (`server`) carries a request through the `router` to its `endpoint`, which admits
+//! it (`access`), runs its handler (`routes`) and counts it (`telemetry`). Handlers translate, and
+//! decide nothing.
 
 mod access;
 mod answer;
@@ -23,6 +24,7 @@ mod endpoint;
 mod extract;
 mod limits;
 mod openapi;
+mod router;
 mod routes;
 mod server;
 mod telemetry;

@@ -1,16 +1,17 @@
 //! Listens, bounds the connections, and drains them at the end.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use boxoffice::{Client, Error, Result};
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
@@ -21,8 +22,9 @@ use tokio_util::task::TaskTracker;
 use crate::access::Access;
 use crate::answer::{PROBLEM_JSON, to_json};
 use crate::app::{App, Shared};
+use crate::router::Router;
 use crate::wire::Problem;
-use crate::{Tokens, limits, routes, telemetry};
+use crate::{Tokens, limits, telemetry};
 
 const BACKLOG: u32 = 4096;
 /// After a failure to accept, which usually means that no file descriptor is left.
@@ -141,7 +143,7 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 async fn accept(listener: TcpListener, app: &App, connections: &TaskTracker, most: usize) {
-    let router = routes::router(app);
+    let router = Arc::new(Router::new(App::clone(app)));
     let refusals = Arc::new(Semaphore::new(limits::REFUSALS));
     let (open, refused) = (
         metrics::gauge!(telemetry::CONNECTIONS),
@@ -151,7 +153,7 @@ async fn accept(listener: TcpListener, app: &App, connections: &TaskTracker, mos
         match listener.accept().await {
             Ok((stream, _)) if connections.len() < most => {
                 // A token of its own, so that connections do not contend for one.
-                let serving = serve(stream, router.clone(), app.draining.child_token());
+                let serving = serve(stream, Arc::clone(&router), app.draining.child_token());
                 let open = open.clone();
                 connections.spawn(async move {
                     open.increment(1);
@@ -176,13 +178,14 @@ async fn accept(listener: TcpListener, app: &App, connections: &TaskTracker, mos
     }
 }
 
-async fn serve(mut stream: TcpStream, router: Router, draining: CancellationToken) {
+async fn serve(mut stream: TcpStream, router: Arc<Router>, draining: CancellationToken) {
     {
+        let service = service_fn(|request| router.answer(request).map(Ok::<_, Infallible>));
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(limits::IDLE_TIME)
             .max_buf_size(limits::HEAD_BYTES)
-            .serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router));
+            .serve_connection(TokioIo::new(&mut stream), service);
         let mut connection = pin!(connection);
         // An error here is the peer's own: it went away, fell silent or spoke no HTTP.
         if draining

@@ -1,6 +1,7 @@
 //! Metrics and the request log. Labels and fields come from the code or the tokens' names, never
 //! from a request, so they are bounded and hold no subject.
 
+use std::cell::RefCell;
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -57,12 +58,27 @@ pub(crate) async fn keep_up() -> ! {
 }
 
 pub(crate) fn count_operations(operation: &'static str, outcome: &'static str, count: u64) {
-    counter!(OPERATIONS, "operation" => operation, "outcome" => outcome).increment(count);
+    thread_local! {
+        /// The few series in use. Finding one in the recorder takes an allocation and a lock.
+        static KNOWN: RefCell<Vec<([&'static str; 2], Counter)>> = RefCell::default();
+    }
+    KNOWN.with_borrow_mut(|known| {
+        let labels = [operation, outcome];
+        let at = known
+            .iter()
+            .position(|(other, _)| *other == labels)
+            .unwrap_or_else(|| {
+                let counter = counter!(OPERATIONS, "operation" => operation, "outcome" => outcome);
+                known.push((labels, counter));
+                known.len() - 1
+            });
+        known[at].1.increment(count);
+    });
 }
 
 /// The metrics and log of one route. A series appears on its first use.
 pub(crate) struct Meter {
-    route: String,
+    route: &'static str,
     role: Role,
     duration: OnceLock<Histogram>,
     successes: [OnceLock<Counter>; SUCCESSES.len()],
@@ -70,7 +86,7 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    pub(crate) fn new(route: String, role: Role) -> Self {
+    pub(crate) fn new(route: &'static str, role: Role) -> Self {
         LazyLock::force(&RECORDER);
         Self {
             route,
@@ -82,8 +98,8 @@ impl Meter {
     }
 
     pub(crate) fn record(&self, response: &Response, caller: Option<&Caller>, took: Duration) {
-        let (route, status) = (&self.route, response.status());
-        let requests = |outcome| counter!(REQUESTS, "route" => route.clone(), "outcome" => outcome);
+        let (route, status) = (self.route, response.status());
+        let requests = |outcome| counter!(REQUESTS, "route" => route, "outcome" => outcome);
         let success = usize::from(status.as_u16() - StatusCode::OK.as_u16());
         let outcome = if let Some(&outcome) = SUCCESSES.get(success) {
             (self.successes[success].get_or_init(|| requests(outcome))).increment(1);
@@ -96,7 +112,7 @@ impl Meter {
             requests(code).increment(1);
             code
         };
-        let register = || metrics::histogram!(DURATION, "route" => route.clone());
+        let register = || metrics::histogram!(DURATION, "route" => route);
         self.duration.get_or_init(register).record(took);
 
         macro_rules! log {

@@ -13,7 +13,7 @@ use utoipa::openapi::schema::{AdditionalProperties, SchemaType};
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::strict::{Members, present};
+use super::strict::{Members, int64, present};
 
 /// Limits, written by scope and then measure: `{"total":{"amount":1000000}}`. `null` is no limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -212,6 +212,7 @@ impl From<CreateRequest> for library::Definition {
 #[serde(deny_unknown_fields)]
 pub struct EditRequest {
     /// Refuses the edit unless the campaign is still at this revision.
+    #[serde(default, deserialize_with = "int64")]
     pub revision: Option<u64>,
     /// The limits to set or lift.
     #[serde(default)]

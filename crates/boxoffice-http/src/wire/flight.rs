@@ -9,6 +9,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::strict::int64;
 use super::{Problem, millis_down};
 
 /// A flight's value. It has `value` if its bytes are UTF-8, and otherwise `value_base64`.
@@ -46,16 +47,19 @@ impl From<library::Value<Bytes>> for Value {
 #[serde(deny_unknown_fields)]
 pub struct ClaimRequest {
     /// How long to wait for another's load before answering 202. By default, and at most, 30,000.
+    #[serde(default, deserialize_with = "int64")]
     pub wait_ms: Option<u64>,
     /// How long the lead outlives a leader who stops renewing: 10,000 by default.
     #[schema(minimum = 100, maximum = 86_400_000)]
     pub lease_ms: Option<u64>,
     /// How long one attempt may take, however it is renewed: 30,000 by default.
-    #[schema(minimum = 10)]
+    #[schema(minimum = 10, maximum = 316_224_000_000_u64)]
     pub attempt_ms: Option<u64>,
     /// Gives one caller the lead once the value has less than this to live.
+    #[schema(maximum = 316_224_000_000_u64)]
     pub refresh_ahead_ms: Option<u64>,
     /// The least time between the starts of two attempts.
+    #[schema(maximum = 316_224_000_000_u64)]
     pub min_gap_ms: Option<u64>,
 }
 
@@ -95,6 +99,7 @@ impl From<library::Lead> for Lead {
 #[serde(deny_unknown_fields)]
 pub struct LeadRequest {
     /// The lead's generation.
+    #[serde(deserialize_with = "int64")]
     pub generation: u64,
 }
 
@@ -103,12 +108,14 @@ pub struct LeadRequest {
 #[serde(deny_unknown_fields)]
 pub struct PublishRequest {
     /// The lead's generation.
+    #[serde(deserialize_with = "int64")]
     pub generation: u64,
     /// The value as text.
     pub value: Option<String>,
     /// The value in Base64.
     pub value_base64: Option<String>,
     /// How long the value lives. With 0, it goes only to the callers who are waiting.
+    #[serde(deserialize_with = "int64")]
     pub ttl_ms: u64,
 }
 
@@ -131,6 +138,7 @@ impl TryFrom<PublishRequest> for Loaded<Vec<u8>> {
 #[serde(deny_unknown_fields)]
 pub struct FailRequest {
     /// The lead's generation.
+    #[serde(deserialize_with = "int64")]
     pub generation: u64,
     /// If this was the last attempt, all who wait get the first 2,048 bytes of it.
     pub message: String,
@@ -141,6 +149,8 @@ pub struct FailRequest {
 #[serde(deny_unknown_fields)]
 pub struct InvalidateRequest {
     /// Drops the value only if it is of this generation, so that many callers cause one load.
+    #[serde(default, deserialize_with = "int64")]
+    #[schema(minimum = 1)]
     pub generation: Option<u64>,
 }
 

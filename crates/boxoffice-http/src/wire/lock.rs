@@ -6,6 +6,7 @@ use boxoffice::lock::{LockStatus, TurnStatus};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use utoipa::ToSchema;
 
+use super::strict::int64;
 use super::{millis_down, millis_up};
 
 /// A number above that of every earlier grant of the lock. It is a decimal string, because it is
@@ -34,7 +35,7 @@ impl<'de> Deserialize<'de> for Fence {
 #[serde(deny_unknown_fields)]
 pub struct LeaseRequest {
     /// How much longer the caller will wait. With 0, the default, it takes only a free lock.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "int64")]
     pub wait_ms: u64,
     /// How long the lock outlives a caller who stops renewing: 10,000 by default.
     #[schema(minimum = 100, maximum = 86_400_000)]

@@ -76,3 +76,16 @@ pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(from).map(Some)
 }
+
+/// A number that no other check bounds. OpenAPI's `int64` is signed.
+pub(super) fn int64<'de, D, T>(from: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Into<Option<u64>> + Copy,
+{
+    let number = T::deserialize(from)?;
+    if number.into() > Some(i64::MAX.unsigned_abs()) {
+        return Err(D::Error::custom("the number is too large"));
+    }
+    Ok(number)
+}

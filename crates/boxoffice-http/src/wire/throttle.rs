@@ -5,6 +5,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::strict::int64;
 use super::{Problem, millis_up};
 
 /// A request to pass a gate.
@@ -12,7 +13,7 @@ use super::{Problem, millis_up};
 #[serde(deny_unknown_fields)]
 pub struct EnterRequest {
     /// How long the gate stays shut to others.
-    #[schema(minimum = 1)]
+    #[schema(minimum = 1, maximum = 316_224_000_000_u64)]
     pub period_ms: u64,
 }
 
@@ -54,7 +55,7 @@ pub struct AddRequest {
     #[schema(maximum = 9_007_199_254_740_991_u64)]
     pub cap: Option<u64>,
     /// Returns the total to zero this long after the add that opens a window.
-    #[schema(minimum = 1)]
+    #[schema(minimum = 1, maximum = 316_224_000_000_u64)]
     pub period_ms: Option<u64>,
     /// Gives the add one effect for ten minutes, however often it is sent.
     #[schema(min_length = 1, max_length = 256)]
@@ -121,12 +122,13 @@ pub struct TakeRequest {
     #[schema(minimum = 1, maximum = 1_000_000_000_000_000_u64)]
     pub rate: u64,
     /// The span of the rate.
-    #[schema(minimum = 1)]
+    #[schema(minimum = 1, maximum = 316_224_000_000_u64)]
     pub per_ms: u64,
     /// How many permits an idle rate saves up: `rate` by default.
     #[schema(minimum = 1, maximum = 1_000_000_000_000_000_u64)]
     pub burst: Option<u64>,
     /// How many to take: 1 by default.
+    #[serde(default, deserialize_with = "int64")]
     #[schema(minimum = 1)]
     pub cost: Option<u64>,
     /// Gives the call one effect for ten minutes, however often it is sent.
