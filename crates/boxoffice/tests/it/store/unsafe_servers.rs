@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use boxoffice::{Loaded, Replicas};
+use boxoffice::campaign::Refusal;
+use boxoffice::{Loaded, Order, Outcome, Replicas};
 use testbed::{Node, Proxy, Replicated, soon};
 
 use super::{assert_says, buy, create, open_sale, patient};
@@ -56,6 +57,32 @@ async fn without_aof_a_restart_makes_no_second_holder() {
     let second = soon(lock(node.url()).await.acquire()).await.unwrap();
     assert!(restarted.elapsed() >= LEASE && !first.is_valid());
     assert!(second.fence() > first.fence());
+}
+
+#[tokio::test]
+async fn a_restart_from_an_old_snapshot_suspends_the_campaign_and_fences_still_rise() {
+    let mut node = Node::with(&["appendonly no"]).await;
+    let client = patient(&node.url())
+        .allow_volatile(true)
+        .connect()
+        .await
+        .unwrap();
+    let sale = create(&client).await.unwrap();
+    let next_fence = async || {
+        let guard = soon(client.lock("seats").acquire()).await.unwrap();
+        let fence = guard.fence();
+        guard.release().await.unwrap();
+        fence
+    };
+    next_fence().await;
+    node.run(&["SAVE"]).await;
+    buy(&sale, "lost").await.unwrap();
+    let forgotten = next_fence().await;
+
+    node.restart().await;
+    let outcome = sale.deduct(Order::new("next", 1)).await.unwrap();
+    assert_eq!(outcome, Outcome::Refused(Refusal::Suspended));
+    assert!(next_fence().await > forgotten);
 }
 
 #[tokio::test]
