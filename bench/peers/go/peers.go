@@ -8,7 +8,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-redis/redis_rate/v10"
@@ -24,7 +23,7 @@ import (
 const (
 	lease       = 10 * time.Second
 	longestSpin = 100 * time.Microsecond
-	nudgeAfter  = time.Second
+	longestWait = 2 * time.Second
 	loadTime    = 25 * time.Millisecond
 )
 
@@ -47,7 +46,7 @@ func (job *job) operation() operation {
 			// This bounds each attempt, and a busy machine can overrun the default of 20 ms.
 			TryNextAfter: time.Second,
 		}))
-		return job.locked(options, func(name string) func() { return nudged(locker, name) })
+		return job.locked(options, func(name string) func() { return acquire(locker, name) })
 	case "redsync":
 		// Of the clients that it supports, rueidis pipelines concurrent calls.
 		client := rueidiscompat.NewAdapter(must(rueidis.NewClient(options)))
@@ -86,25 +85,21 @@ func (job *job) locked(options rueidis.ClientOption, lock func(name string) func
 	}
 }
 
-// nudged waits for a rueidislock. Now and then the last waiter on a name misses its wake-up and
-// would wait for good, so a long wait is prodded by taking the lock if it is free.
-func nudged(locker rueidislock.Locker, name string) func() {
-	var granted atomic.Bool
-	var nudge func()
-	nudge = func() {
-		if granted.Load() {
-			return
+// acquire waits for a rueidislock. Now and then a waiter misses its wake-up and would wait for
+// good, so a very long wait starts again. A deadline would not do, since it would end the lock too.
+func acquire(locker rueidislock.Locker, name string) func() {
+	for {
+		attempt, giveUp := context.WithCancel(ctx)
+		timer := time.AfterFunc(longestWait, giveUp)
+		_, unlock, err := locker.WithContext(attempt, name)
+		if timer.Stop() {
+			check(err)
+			return unlock
 		}
-		if _, unlock, err := locker.TryWithContext(ctx, name); err == nil {
+		if err == nil {
 			unlock()
 		}
-		time.AfterFunc(nudgeAfter, nudge)
 	}
-	defer time.AfterFunc(nudgeAfter, nudge).Stop()
-	defer granted.Store(true)
-	_, unlock, err := locker.WithContext(ctx, name)
-	check(err)
-	return unlock
 }
 
 func getSet(client rueidis.Client) func(string) {
