@@ -45,9 +45,7 @@ pub(super) async fn audit(stage: &Stage, plan: &Plan, told: &Told) -> Result<Vec
     let mut checks = Vec::from(of_balance(plan.crowd, told, verified.status.spent.amount));
     checks.push(check(
         booked == expected.iter().map(by_id).collect(),
-        format!(
-            "each of the {orders} granted orders stands or is cancelled, as its worker was told"
-        ),
+        format!("all {orders} granted orders stand or are cancelled, as their callers heard"),
     ));
     checks.push(check(
         replay.discrepancy_count() == 0,

@@ -1,8 +1,8 @@
 //! `boxoffice demo`: a flash sale from several processes, its audit, and a race against locks.
 //!
 //! [`crowd`] says who orders what, a [`till`] sells in one of three ways, and a [`worker`] is a
-//! process with many callers at one till. [`round`] runs the workers once, and [`mod@audit`] compares
-//! what they were told with what Redis has.
+//! process with many callers at one till. [`round`] runs the workers once, and [`mod@audit`]
+//! compares what they were told with what Redis has.
 
 mod audit;
 mod crowd;
@@ -18,6 +18,7 @@ use boxoffice_local::Server;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, InfoDict, IntoConnectionInfo};
 use serde::{Deserialize, Serialize};
+use tokio::signal::unix::{SignalKind, signal};
 
 use self::audit::audit;
 use self::crowd::{BUDGET, Crowd};
@@ -30,6 +31,7 @@ use crate::exit::Exit;
 
 const ONE_SERVER: &str = "the demo needs the URL of one server, and not of a Cluster or Sentinels";
 const INTERRUPTED: Exit = Exit(130);
+const TERMINATED: Exit = Exit(143);
 
 #[derive(clap::Args)]
 pub(crate) struct Demo {
@@ -79,9 +81,11 @@ impl Demo {
             crowd: Crowd::of(self.orders),
         };
         show.opening(private.is_none().then_some(&stage.venue.namespace))?;
+        let mut terminate = signal(SignalKind::terminate())?;
         let ended = tokio::select! {
             biased;
             _ = tokio::signal::ctrl_c() => Ok(INTERRUPTED),
+            _ = terminate.recv() => Ok(TERMINATED),
             ended = stage.perform(show) => ended,
         };
         let swept = match private {

@@ -66,18 +66,16 @@ impl Show {
         let (budget, orders) = (yuan(BUDGET), count(self.crowd.orders));
         let per_second = count((1.0 / PACE.as_secs_f64()).round() as u64);
         let redis = match namespace {
-            Some(namespace) => {
-                format!("your Redis, under {namespace}:*, which is removed afterwards")
-            }
+            Some(namespace) => format!("your Redis for now, under {namespace}:*"),
             None => "a private Redis, started for this demo".into(),
         };
         self.heading("1. A flash sale")?;
         self.say(&format!(
             "A cinema has {budget} of subsidy to give away, one order to a customer.\n\
-             {orders} orders arrive, {per_second} a second, at {PROCESSES} processes with {CALLERS} \
-             callers each.\n\
-             Some arrive twice, at different processes. Some are cancelled, which frees money.\n\
-             The budget is in {redis}.\n\n"
+             {orders} orders arrive, {per_second} a second, at {PROCESSES} processes \
+             with {CALLERS} callers each.\n\
+             Some arrive twice, at different processes. Some are cancelled.\n\
+             The books are in {redis}.\n\n"
         ))
     }
 
@@ -185,7 +183,8 @@ fn counts(tally: Tally) -> String {
     ];
     let [orders, repeats, granted, cancelled, refused] = figures.map(count);
     format!(
-        "{orders:>6} orders + {repeats:>5} repeats: {granted:>6} granted, {cancelled:>5} cancelled, {refused:>5} refused"
+        "{orders:>6} orders, {repeats:>5} repeats: {granted:>6} granted, {cancelled:>5} cancelled, \
+         {refused:>5} refused"
     )
 }
 

@@ -9,7 +9,7 @@ use crate::running::Running;
 #[tokio::test]
 async fn it_sells_audits_and_races_on_a_private_redis() {
     let ran = Cli::without_redis().run("demo --orders 1000").await;
-    ran.exits(0).says("a private Redis").says("1,000 orders +");
+    ran.exits(0).says("a private Redis").says("1,000 orders,");
     ran.says("✓ that is within the budget of ¥10,000.00")
         .says("SETNX spin lock");
     assert_eq!(ran.stdout.matches('✓').count(), 8, "{}", ran.stdout);
