@@ -218,7 +218,7 @@ fn ask(sale: &Sale) -> Result<String> {
 fn answer(sale: &Sale, verb: &str, outcome: Outcome<Applied>) -> Result<Exit> {
     match outcome {
         Outcome::Accepted(applied) => done(sale.output, verb, applied),
-        Outcome::Refused(why) => sale.refused(format_args!("not {verb}"), why),
+        Outcome::Refused(why) => sale.refused(&format!("not {verb}"), why),
     }
 }
 

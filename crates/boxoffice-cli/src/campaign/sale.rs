@@ -1,7 +1,6 @@
 //! The campaign that a command is about, and how its answers are printed.
 
 use std::env;
-use std::fmt::Display;
 
 use anyhow::Result;
 use boxoffice::campaign::{Cursor, Entry, Note, Status};
@@ -34,17 +33,30 @@ impl Sale {
         })
     }
 
-    pub(crate) fn refused(&self, what: impl Display, why: Refusal) -> Result<Exit> {
+    pub(crate) fn refused(&self, what: &str, why: Refusal) -> Result<Exit> {
         let words = format!("{what}: {}", self.style.refusal(why));
         self.output.show(&Problem::from(why), words)?;
         Ok(Exit::REFUSED)
     }
 
     /// One of many operations has failed, so others may have been applied.
+    #[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
     pub(crate) fn stopped_midway(cause: Error) -> Error {
         Error::OutcomeUnknown(format!(
             "only part may be done, and it is safe to run the command again ({cause})"
         ))
+    }
+
+    /// Adds up the journal, as a `Statement` or a `Replay` does.
+    pub(crate) async fn add_up<T: Default>(&self, apply: fn(&mut T, &Entry)) -> Result<T> {
+        let progress = Progress::new("reading the journal", self.status.position.seq());
+        let mut sum = T::default();
+        let take = |entry| {
+            apply(&mut sum, &entry);
+            Ok(())
+        };
+        self.read_journal(&progress, take).await?;
+        Ok(sum)
     }
 
     /// Gives `take` every entry up to the moment of `status`, with a progress bar.

@@ -4,7 +4,6 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use boxoffice::campaign::Entry;
-use indicatif::ProgressDrawTarget;
 
 use super::archive::{Summary, csv, jsonl};
 use crate::Context;
@@ -61,9 +60,9 @@ async fn stream(
     sale: &Sale,
     mut write: impl FnMut(Entry, Option<Summary>) -> io::Result<()>,
 ) -> Result<()> {
-    let progress = Progress::new("exporting", sale.status.position.seq());
+    let mut progress = Progress::new("exporting", sale.status.position.seq());
     if io::stdout().is_terminal() {
-        progress.0.set_draw_target(ProgressDrawTarget::hidden());
+        progress = progress.hidden();
     }
     let mut summary = Some(Summary::from(&sale.status));
     let take = |entry| Ok(write(entry, summary.take()).map_err(Unwritable)?);

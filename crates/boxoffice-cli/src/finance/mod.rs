@@ -20,7 +20,7 @@ pub(crate) enum Command {
     /// Replay the journal against the live balances, or check an export with no Redis
     Verify(verify::Verify),
     /// Compare the campaign with the order system's CSV file
-    Reconcile(reconcile::Reconcile),
+    Reconcile(Box<reconcile::Reconcile>),
 }
 
 impl Command {

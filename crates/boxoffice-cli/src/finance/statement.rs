@@ -11,7 +11,6 @@ use crate::Context;
 use crate::campaign::{MEASURES, Sale, Style};
 use crate::exit::Exit;
 use crate::output::human::{self, Table, count};
-use crate::output::progress::Progress;
 
 #[derive(clap::Args)]
 pub(crate) struct Show {
@@ -80,7 +79,7 @@ impl Show {
             self.day.is_none_or(|day| day <= today),
             "that day has not begun: the campaign's date is {today}"
         );
-        let statement = read(&sale).await?;
+        let statement = sale.add_up(Statement::apply).await?;
         let of_day = |(day, period): &(Date, Period)| Figures {
             day: Some(*day),
             finished: Some(*day < today),
@@ -111,17 +110,6 @@ impl Show {
         (sale.output).show(&report, format!("statement of {name} at {now}\n\n{table}"))?;
         Ok(Exit::DONE)
     }
-}
-
-async fn read(sale: &Sale) -> Result<Statement> {
-    let progress = Progress::new("reading the journal", sale.status.position.seq());
-    let mut statement = Statement::new();
-    let take = |entry| {
-        statement.apply(&entry);
-        Ok(())
-    };
-    sale.read_journal(&progress, take).await?;
-    Ok(statement)
 }
 
 /// A day on which nothing happened has the balances of the last on which something did.

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::Context;
 use crate::campaign::Sale;
 use crate::exit::Exit;
-use crate::output::human::{Table, counted};
+use crate::output::human::{Table, count, counted};
 use crate::sheet::{Column, Source, Text, cell};
 
 /// How many unseen ids an error names.
@@ -214,14 +214,13 @@ fn report(sale: &Sale, orders: Vec<Cancelled>, dry_run: bool) -> Result<Exit> {
         let back = order.returned;
         returned = returned.plus(Usage::new(back.amount, back.units, back.orders));
         cancelled += u64::from(!order.replayed && order.refused.is_none());
-        let [id, amount, units, _] =
-            (sale.style).usage_row(&order.order, Usage::new(back.amount, back.units, 0));
-        let refusal = order.refused.iter().map(|why| format!("refused: {why}"));
-        table.row(
-            [id, order.was.into(), amount, units]
-                .into_iter()
-                .chain(refusal),
-        );
+        table.row([
+            order.order.clone(),
+            order.was.into(),
+            sale.style.money.show(back.amount),
+            count(back.units),
+            (order.refused.as_ref()).map_or(String::new(), |why| format!("refused: {why}")),
+        ]);
     }
     let cancelled = counted(cancelled, "order");
     let back = sale.style.size(returned.amount, returned.units);
@@ -231,14 +230,11 @@ fn report(sale: &Sale, orders: Vec<Cancelled>, dry_run: bool) -> Result<Exit> {
         format!("{table}\ncancelled {cancelled}, and returned {back}")
     };
     let exit = Exit::refused_if(orders.iter().any(|order| order.refused.is_some()));
-    let returned = returned.into();
-    sale.output.show(
-        &Report {
-            dry_run,
-            returned,
-            orders,
-        },
-        words,
-    )?;
+    let report = Report {
+        dry_run,
+        returned: returned.into(),
+        orders,
+    };
+    sale.output.show(&report, words)?;
     Ok(exit)
 }

@@ -163,7 +163,7 @@ async fn apply(sale: &Sale, operation: Operation) -> Result<Exit> {
     };
     let id = human::text(operation.order_id()).into_owned();
     match sale.campaign.apply(operation).await? {
-        Outcome::Refused(why) => sale.refused(format_args!("{refused} {id}"), why),
+        Outcome::Refused(why) => sale.refused(&format!("{refused} {id}"), why),
         Outcome::Accepted(receipt) => {
             let (order, effect) = (sale.style.order(&receipt.order), effect(sale, &receipt));
             let words = format!("{accepted} {id}: {order}{effect}");

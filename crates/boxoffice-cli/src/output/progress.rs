@@ -1,6 +1,6 @@
 //! A progress bar on standard error, drawn only on a terminal.
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 /// Moving the bar reads the clock, which is too dear for every entry.
 const STRIDE: u64 = 1_024;
@@ -20,6 +20,16 @@ impl Progress {
     pub(crate) fn new(doing: &'static str, steps: u64) -> Self {
         let template = "{prefix} {bar:30.cyan/dim} {percent:>3}%  {elapsed}";
         Self(bar(template, steps).with_prefix(doing))
+    }
+
+    #[must_use]
+    pub(crate) fn hidden(self) -> Self {
+        self.0.set_draw_target(ProgressDrawTarget::hidden());
+        self
+    }
+
+    pub(crate) fn reveal(&self) {
+        self.0.set_draw_target(ProgressDrawTarget::stderr());
     }
 
     pub(crate) fn reach(&self, step: u64) {

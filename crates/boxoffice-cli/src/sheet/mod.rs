@@ -25,6 +25,8 @@ const HEAD_BYTES: u64 = 256 * 1024;
 const BUFFER_BYTES: usize = 64 * 1024;
 /// A row put after the file's last. A quote that is never closed swallows it.
 const END: &str = "\0end of file";
+/// How xlsx and xls files start.
+const WORKBOOKS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 const NAME_THE_ENCODING: &str = "name the file's encoding, as in --encoding gbk";
 
 /// How a file's bytes become text.
@@ -45,6 +47,7 @@ pub(crate) struct Source {
     name: String,
     head: Vec<u8>,
     rest: Box<dyn Read>,
+    progress: Progress,
     is_transcoded: bool,
 }
 
@@ -53,11 +56,13 @@ impl Source {
     pub(crate) fn open(path: &Path, text: &Text) -> Result<Self> {
         let name = path.display().to_string();
         let (mut head, failed) = (Vec::new(), || format!("cannot read {name}"));
+        // Until the rows are read, the terminal may be showing other work.
+        let progress = Progress::new("reading the file", 0).hidden();
         let bytes: Box<dyn Read> = if path == Path::new("-") {
             Box::new(io::stdin())
         } else {
             let file = File::open(path).with_context(failed)?;
-            let progress = Progress::new("reading the file", file.metadata()?.len());
+            progress.0.set_length(file.metadata()?.len());
             Box::new(progress.0.wrap_read(file))
         };
         let mut rest = DecodeReaderBytesBuilder::new()
@@ -69,10 +74,8 @@ impl Source {
         let read = (&mut rest).take(HEAD_BYTES).read_to_end(&mut head);
         read.with_context(failed)?;
         ensure!(!head.trim_ascii().is_empty(), "{name} is empty");
-        let is_workbook =
-            [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0"].map(|magic| head.starts_with(magic));
         ensure!(
-            !is_workbook.contains(&true),
+            !WORKBOOKS.iter().any(|magic| head.starts_with(magic)),
             "{name} is a workbook or an archive: save it as CSV"
         );
         ensure!(
@@ -84,6 +87,7 @@ impl Source {
             is_transcoded: text.encoding.is_some(),
             name,
             head,
+            progress,
         })
     }
 
@@ -92,6 +96,7 @@ impl Source {
     }
 
     pub(crate) fn into_reader(self) -> impl BufRead {
+        self.progress.reveal();
         BufReader::with_capacity(BUFFER_BYTES, Cursor::new(self.head).chain(self.rest))
     }
 
@@ -120,6 +125,7 @@ impl Source {
             record: StringRecord::new(),
             is_transcoded: self.is_transcoded,
             name: self.name,
+            progress: Some(self.progress),
             header,
         }
     }
@@ -131,12 +137,16 @@ pub(crate) struct Sheet {
     reader: csv::Reader<Lines<Box<dyn Read>>>,
     header: Header,
     record: StringRecord,
+    progress: Option<Progress>,
     is_transcoded: bool,
 }
 
 impl Sheet {
     /// The next row that is neither empty nor a heading.
     pub(crate) fn next(&mut self) -> Result<Option<Row<'_>>> {
+        if let Some(progress) = self.progress.take() {
+            progress.reveal();
+        }
         loop {
             let start = self.reader.position().clone();
             let read = self.reader.read_record(&mut self.record);
@@ -162,7 +172,7 @@ impl Sheet {
             }
             if self.record.iter().skip(self.header.width).any(is_filled) {
                 return Err(fault(
-                    "there are more cells than headings: a cell with a separator in it needs quotes",
+                    "there are more cells than headings: quote a cell that has a separator in it",
                 ));
             }
             if self.is_transcoded && self.record.as_slice().contains(char::REPLACEMENT_CHARACTER) {

@@ -57,13 +57,25 @@ pub(crate) fn major(cell: &str, money: &Money, mark: Option<DecimalMark>) -> Res
     minor.ok().with_context(|| format!("{text:?} is too large"))
 }
 
+/// Whether it is negative, as `-5`, `5-` and `(5)` are, and the rest.
+pub(crate) fn split_sign(text: &str) -> (bool, &str) {
+    let bracketed = text
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    let size = bracketed.or_else(|| {
+        text.strip_prefix(['-', '−'])
+            .or_else(|| text.strip_suffix('-'))
+    });
+    (size.is_some(), size.unwrap_or(text))
+}
+
 fn unsigned(cell: &str) -> Result<&str> {
     let text = cell::plain(cell);
     ensure!(!text.is_empty(), "it is empty");
-    ensure!(!text.starts_with(['-', '−', '(']), "{text:?} is negative");
+    ensure!(!split_sign(text).0, "{text:?} is negative");
     ensure!(
         !cell::is_scientific(text),
-        "{text:?} has been rounded by a spreadsheet"
+        "{text:?} is in scientific notation, which loses digits"
     );
     Ok(text.strip_prefix('+').unwrap_or(text))
 }

@@ -1,9 +1,12 @@
 //! Export, statement and verify.
 
-use serde_json::{Value, json};
-use testbed::eventually;
+use std::os::fd::AsFd;
 
-use crate::run::Cli;
+use serde_json::{Value, json};
+use testbed::{eventually, soon};
+use tokio::io::AsyncReadExt;
+
+use crate::run::{Cli, Ran};
 use crate::sale::Sale;
 
 /// A journal with most kinds of entry, which leaves ¥30.50 spent and ¥2.00 held.
@@ -111,7 +114,13 @@ async fn an_export_verifies_with_no_redis_unless_it_was_changed() {
             .complains(", line ");
     }
     let export = sale.run("campaign export friday").await.stdout;
-    verify(&export.replace(",15.00,", ",15,")).await.exits(0);
+    verify(
+        &export
+            .replace(",1500,2,15.00,", ",1500.0,2,15,")
+            .replace(",-5.00,", ",(5.00),"),
+    )
+    .await
+    .exits(0);
     verify(&export.replace(",15.00,", ",16.00,"))
         .await
         .exits(2)
@@ -169,4 +178,36 @@ async fn a_statement_adds_up_whole_and_by_day() {
     let before = of_day("2020-01-01").await.exits(0).json();
     assert_eq!((granted(&before), &before["finished"]), (0, &json!(true)));
     of_day("2999-01-01").await.exits(2);
+}
+
+#[tokio::test]
+async fn a_long_journal_is_exported_whole_with_progress_on_a_terminal() {
+    let sale = Sale::start().await;
+    let orders = boxoffice::campaign::MAX_BATCH + 1;
+    let rows: String = (0..orders).map(|n| format!("A{n},s{n},1\n")).collect();
+    sale.write("many.csv", format!("order,subject,amount\n{rows}"));
+    sale.does(&["campaign reconcile friday many.csv --amounts minor --apply"])
+        .await;
+    assert_eq!(sale.spent().await, orders as u64);
+
+    let (mut terminal, device) = pty_process::open().unwrap();
+    let mut export = sale.cli.command(&["campaign", "export", "friday"]);
+    export
+        .env("TERM", "xterm")
+        .stderr(device.as_fd().try_clone_to_owned().unwrap());
+    drop(device);
+    let mut screen = Vec::new();
+    let watch = async {
+        while terminal
+            .read_buf(&mut screen)
+            .await
+            .is_ok_and(|read| read > 0)
+        {}
+    };
+    let run = async move { Ran::of(&mut export).await };
+    let (ran, ()) = tokio::join!(run, soon(watch));
+    assert!(String::from_utf8_lossy(&screen).contains("exporting"));
+    assert_eq!(ran.exits(0).stdout.lines().count(), orders + 2);
+    let pages = sale.run("campaign journal friday --json").await.stdout;
+    assert_eq!(pages.matches("\"seq\"").count(), orders + 1);
 }

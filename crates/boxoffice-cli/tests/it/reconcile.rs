@@ -87,7 +87,8 @@ async fn a_file_means_the_same_however_it_was_saved() {
     let chinese = CLEAN.replace("order,subject,amount", "订单号,用户,金额");
     let named = "--encoding gbk --order-column 订单号 --subject-column 用户 --amount-column 金额";
     let in_yuan = "Orders of Friday\n;;\nAMOUNT ; Subject;Order_ID;note\n\
-                   15;张三;'123456789012345678\n\n10,50 CNY;`13800000000;=\"007\";\"a\nb\"\n¥0,05; c ;C\t\n25,55;;Total";
+                   15;张三;'123456789012345678\n\n\
+                   10,50 CNY;`13800000000;=\"007\";\"a\nb\"\n¥0,05; c ;C\t\n25,55;;Total";
     let with_status = "status,order,subject,amount\npaid,123456789012345678,张三,\"1,500\"\n\
                        void,X,x,1\nPAID,007,13800000000,1050\npaid,C,c,5\n";
     for (file, options) in [
@@ -147,6 +148,7 @@ async fn a_doubtful_file_names_its_fault_and_books_nothing() {
         ("1050", "-1050", "negative"),
         ("C,c,5", "\r\n\r\nC,c,", "line 6: the amount: it is empty"),
         ("C,c", "C,", "the subject is empty"),
+        ("C,c,5", "Summe,,2550", "looks like a row of totals"),
         ("C,c,5", "Total,,5", "not the total"),
         ("张三", "\"张三", "line 2: a quote is never closed"),
         ("amount", "price", "--amount-column"),
@@ -178,6 +180,11 @@ async fn a_doubtful_file_names_its_fault_and_books_nothing() {
             b"order,subject,amount\nC,c,5\nnew,n,5",
             "--amounts major",
             "would with --amounts minor",
+        ),
+        (
+            b"order,amount\nC,5\nnew,1\nSumme,6",
+            "--without-subjects",
+            "--apply needs their column",
         ),
         (b"PK\x03\x04", "", "save it as CSV"),
         (b"", "", "is empty"),

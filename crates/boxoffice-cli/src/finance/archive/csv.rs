@@ -84,7 +84,7 @@ impl<W: Write> Writer<W> {
         self.text(entry.actor.as_deref())?;
         self.text(entry.reason.as_deref().filter(|reason| !reason.is_empty()))?;
         self.plain(entry.lost)?;
-        self.json(entry.definition)?;
+        self.json(entry.definition.as_ref())?;
         self.json(summary)?;
         self.csv.write_record(None::<&[u8]>).map_err(cause)
     }
@@ -107,8 +107,8 @@ impl<W: Write> Writer<W> {
         self.end_cell()
     }
 
-    fn json(&mut self, value: Option<impl Serialize>) -> io::Result<()> {
-        let json = value.as_ref().map(serde_json::to_string).transpose()?;
+    fn json(&mut self, value: Option<&impl Serialize>) -> io::Result<()> {
+        let json = value.map(serde_json::to_string).transpose()?;
         self.text(json.as_deref())
     }
 
@@ -156,7 +156,7 @@ fn parse(row: &Row<'_>, summary: &mut Option<Summary>, money: &mut Money) -> Res
         ))?)
     };
     let entry = Entry::try_from(wire::Entry {
-        seq: seq.required(number::whole)?,
+        seq: seq.required(number::count)?,
         time: time.required(|text| Ok(text.parse()?))?,
         kind: kind.required(name)?,
         order: order.text(),
@@ -167,7 +167,7 @@ fn parse(row: &Row<'_>, summary: &mut Option<Summary>, money: &mut Money) -> Res
         orders: orders.optional(signed)?,
         expires_at: expires_at.optional(|text| Ok(text.parse()?))?,
         definition: definition.json()?,
-        lost: lost.optional(number::whole)?,
+        lost: lost.optional(number::count)?,
         reason: reason.text().or_else(|| actor.value.map(|_| String::new())),
         actor: actor.text(),
     })?;
@@ -188,19 +188,19 @@ fn parse(row: &Row<'_>, summary: &mut Option<Summary>, money: &mut Money) -> Res
 
 /// A spreadsheet may have written it again, with other marks or fewer zeros.
 fn is_amount(text: &str, minor: i128, money: &Money) -> bool {
-    let size = text.strip_prefix('-');
+    let (is_negative, size) = number::split_sign(text);
     let is_size = |mark| {
-        let read = number::major(size.unwrap_or(text), money, Some(mark));
+        let read = number::major(size, money, Some(mark));
         read.is_ok_and(|read| i128::from(read) == minor.abs())
     };
-    size.is_some() == (minor < 0)
+    is_negative == (minor < 0)
         && (is_size(number::DecimalMark::Point) || is_size(number::DecimalMark::Comma))
 }
 
 fn signed(text: &str) -> Result<i64> {
-    let size = text.strip_prefix('-');
-    let number = i64::try_from(number::whole(size.unwrap_or(text))?)?;
-    Ok(if size.is_some() { -number } else { number })
+    let (is_negative, size) = number::split_sign(text);
+    let size = i64::try_from(number::count(size)?)?;
+    Ok(if is_negative { -size } else { size })
 }
 
 #[derive(Clone, Copy)]

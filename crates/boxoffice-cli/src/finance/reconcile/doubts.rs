@@ -73,7 +73,8 @@ impl<'a> Doubts<'a> {
         if let Some(original) = order.and_then(|order| order.subject.as_deref()) {
             ensure!(
                 subject.is_empty() || !cell::manglings(original).contains(&cell::likeness(subject)),
-                "the subject {subject:?} looks like {original:?}, changed by a spreadsheet. {REMEDY}"
+                "the subject {subject:?} looks like {original:?}, changed by a spreadsheet. \
+                 {REMEDY}"
             );
         }
         Ok(())

@@ -95,7 +95,8 @@ struct Reading<'a> {
     layout: &'a Layout,
     money: &'a Money,
     needs_subjects: bool,
-    /// Of the rows so far.
+    /// The orders so far, and the sum of their amounts.
+    rows: u64,
     sum: u64,
 }
 
@@ -132,6 +133,7 @@ impl Layout {
                 layout: self,
                 money,
                 needs_subjects,
+                rows: 0,
                 sum: 0,
             },
         })
@@ -169,6 +171,15 @@ impl Reading<'_> {
             );
             return Ok(None);
         }
+        let looks_like_totals = self.rows > 1
+            && amount == self.sum
+            && subject.is_empty()
+            && !id.contains(|c: char| c.is_ascii_digit());
+        ensure!(
+            self.layout.trust_ids || !looks_like_totals,
+            "{id:?} looks like a row of totals: remove it, or if it is an order, say --trust-ids"
+        );
+        self.rows += 1;
         self.sum = self.sum.saturating_add(amount);
         cell::check_name("order id", id)?;
         let has_subjects = !self.layout.without_subjects;

@@ -43,7 +43,7 @@ impl Reconcile {
             "the campaign has a limit on subjects, so --apply needs their column"
         );
         let orders = self.file.open(&sale.style.money, needs_subjects)?;
-        let replay = replay(&sale).await?;
+        let replay = sale.add_up(Replay::apply).await?;
         let mut comparison = Comparison::new(&replay, &self.file, &sale.style.money);
         orders.read(|listed| comparison.add(listed))?;
         let mut findings = comparison.finish(&self.window, self.apply)?;
@@ -65,17 +65,6 @@ impl Reconcile {
         }
         note
     }
-}
-
-async fn replay(sale: &Sale) -> Result<Replay> {
-    let progress = Progress::new("reading the journal", sale.status.position.seq());
-    let mut replay = Replay::new();
-    let take = |entry| {
-        replay.apply(&entry);
-        Ok(())
-    };
-    sale.read_journal(&progress, take).await?;
-    Ok(replay)
 }
 
 async fn repair(sale: &Sale, differences: &mut [Difference], note: &Note) -> Result<()> {
