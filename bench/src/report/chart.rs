@@ -3,6 +3,7 @@
 use super::figures::TAIL;
 use super::table::number;
 use super::{Figures, RowResult};
+use crate::protocol::Implementation;
 
 const WIDTH: f64 = 900.0;
 const TOP: f64 = 64.0;
@@ -60,6 +61,8 @@ pub(super) fn chart(row: &RowResult) -> String {
         text(TAIL_LEFT, TOP - 14.0, "start", "wait, in ms"),
     ];
     parts.extend(bars(&series));
+    // The ceiling never waits, and would only flatten the scale.
+    series.retain(|series| series.name != Implementation::NoLock.to_string());
     parts.extend(tails(&series, plot));
     parts.join("\n") + "\n</svg>\n"
 }

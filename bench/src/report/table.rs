@@ -42,7 +42,7 @@ pub(crate) fn row_section(row: &RowResult) -> String {
 /// Every target of these rows.
 pub(crate) fn targets_table<'a>(rows: impl IntoIterator<Item = &'a RowResult>) -> String {
     let lines = rows.into_iter().flat_map(|row| {
-        let line = |cells: [String; 4]| [&[row.id.clone()], &cells[..]].concat();
+        let line = |cells: [String; 4]| [row.id.clone()].into_iter().chain(cells).collect();
         row.verdicts
             .iter()
             .map(move |verdict| line(verdict.cells()))
