@@ -86,6 +86,20 @@ impl Sentinel {
         eventually(async || self.sentinels[0].try_query::<()>(&order).await.is_ok()).await;
     }
 
+    /// Waits until every Sentinel names the same primary, and has heard from all other servers.
+    pub async fn await_sentinels(&self) {
+        let port = self.nodes[self.primary().await].port().to_string();
+        for sentinel in &self.sentinels {
+            eventually(async || {
+                let primary: HashMap<String, String> =
+                    sentinel.query(&["SENTINEL", "MASTER", Self::SERVICE]).await;
+                primary["port"] == port
+                    && healthy(sentinel, "REPLICAS").await == self.nodes.len() - 1
+            })
+            .await;
+        }
+    }
+
     /// Waits until every other server follows the primary, and every Sentinel knows all of them
     /// and its fellows. Everything must be running.
     pub async fn settle(&self) {

@@ -4,6 +4,7 @@
 //! count never comes from the primary alone.
 
 mod cluster;
+mod followers;
 mod newcomers;
 mod sentinel;
 mod single;

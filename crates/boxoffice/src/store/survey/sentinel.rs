@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::followers::Followers;
 use super::newcomers::Newcomers;
-use super::{Servers, ask, facts_of, gather, glance};
+use super::{Servers, ask, gather};
 use crate::Result;
 use crate::store::address::endpoint;
 use crate::store::failure::Failure;
@@ -25,32 +26,17 @@ pub(super) struct Sentinels {
     endpoints: BTreeSet<String>,
     nodes: BTreeMap<String, Arc<Node>>,
     newcomers: Newcomers,
-    attached: Attached,
+    followers: Followers,
 }
 
-/// The replicas that a primary last listed as its own.
-#[derive(Default)]
-struct Attached {
-    primary: String,
-    replicas: Vec<String>,
-}
-
-impl Attached {
-    /// A primary that is slow to answer must not delay the news of its successor, so its last
-    /// answer stands.
-    async fn refresh(&mut self, primary: &Arc<Node>) -> &[String] {
-        let facts = if self.primary == primary.endpoint {
-            glance(primary).await
-        } else {
-            self.primary.clone_from(&primary.endpoint);
-            self.replicas.clear();
-            facts_of(primary).await.ok()
-        };
-        if let Some(facts) = facts {
-            self.replicas = facts.replicas;
-        }
-        &self.replicas
-    }
+/// Whether a Sentinel could promote a replica.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Chance {
+    None,
+    /// It has not seen this server follow. A deposed primary is listed so at once, and stays so for
+    /// a while after it has rejoined.
+    Unconfirmed,
+    Known,
 }
 
 /// What one Sentinel believes.
@@ -58,8 +44,8 @@ struct View {
     id: String,
     epoch: u64,
     primary: String,
-    /// Each replica, and whether this Sentinel could promote it.
-    replicas: BTreeMap<String, bool>,
+    /// Each replica, and its chance with this Sentinel.
+    replicas: BTreeMap<String, Chance>,
     peers: Vec<String>,
 }
 
@@ -71,7 +57,7 @@ impl Sentinels {
             seeds,
             nodes: BTreeMap::new(),
             newcomers: Newcomers::default(),
-            attached: Attached::default(),
+            followers: Followers::default(),
         }
     }
 
@@ -87,15 +73,23 @@ impl Sentinels {
         let primary = servers.node(&newest.primary)?;
         servers.nodes.retain(|known, _| *known == newest.primary);
 
-        let (candidates, others) = sort_replicas(&views, &newest.primary);
-        let (attached, awaited) = tokio::join!(
-            self.attached.refresh(&primary),
-            self.newcomers.sift(servers, candidates)
+        let (mut candidates, others) = sort_replicas(&views, &newest.primary, Chance::Known);
+        let (possible, _) = sort_replicas(&views, &newest.primary, Chance::Unconfirmed);
+        let unconfirmed = &possible - &candidates;
+        candidates.extend(
+            self.followers
+                .confirm(servers, &primary, &unconfirmed)
+                .await?,
         );
+        let awaited = self.newcomers.sift(servers, candidates).await?;
+
         // WAIT counts any replica, so one that nobody would promote must not stand in for another.
         // Nor must one that the Sentinels have yet to find, or know by another name.
-        let bystanders = attached.iter().filter(|replica| others.contains(*replica));
-        let replicas = (awaited?.len() + bystanders.count()).max(attached.len());
+        let attached = self.followers.attached();
+        let is_bystander =
+            |replica: &&String| others.contains(*replica) && !awaited.contains(*replica);
+        let replicas =
+            (awaited.len() + attached.iter().filter(is_bystander).count()).max(attached.len());
         Ok(Map::of_one(Shard::new(primary, replicas)))
     }
 
@@ -137,11 +131,15 @@ fn majority(views: &[View]) -> usize {
     peers.unwrap_or(0).div_ceil(2) + 1
 }
 
-/// The replicas that could be promoted, and the rest.
-fn sort_replicas(views: &[View], primary: &str) -> (BTreeSet<String>, BTreeSet<String>) {
+/// The replicas that have at least this chance unless a majority denies it, and the rest.
+fn sort_replicas(
+    views: &[View],
+    primary: &str,
+    least: Chance,
+) -> (BTreeSet<String>, BTreeSet<String>) {
     let agreeing = || views.iter().filter(|view| view.primary == primary);
     let has_a_chance = |replica: &String| {
-        let against = agreeing().filter(|view| view.replicas.get(replica) != Some(&true));
+        let against = agreeing().filter(|view| view.replicas.get(replica) < Some(&least));
         against.count() < majority(views)
     };
     let listed = agreeing().flat_map(|view| view.replicas.keys());
@@ -171,23 +169,26 @@ async fn view(link: Arc<Link>, service: &str) -> Result<View, Failure> {
         epoch: field(&primary, "config-epoch").parse().unwrap_or(0),
         primary: endpoint(&host, &port),
         replicas: (replicas.iter())
-            .map(|replica| (endpoint_of(replica), could_promote(replica, &primary)))
+            .map(|replica| (endpoint_of(replica), chance(replica, &primary)))
             .collect(),
         peers: peers.iter().map(endpoint_of).collect(),
     })
 }
 
 /// Sentinel's own rule for choosing a replica, with its doubts settled in the replica's favour.
-fn could_promote(replica: &Fields, primary: &Fields) -> bool {
-    // A deposed primary is listed as a replica at once, with no `master-host` until it becomes one.
-    let follows = field(replica, "master-host") != "?";
+fn chance(replica: &Fields, primary: &Fields) -> Chance {
     let millis = |fields, name| field(fields, name).parse::<i64>().unwrap_or(0);
     let parted_for = millis(replica, "master-link-down-time") - millis(primary, "s-down-time");
-    let is_recent = parted_for <= 10 * millis(primary, "down-after-milliseconds") + VIEW_AGE_MILLIS;
-    follows
-        && is_recent
-        && field(replica, "slave-priority") != "0"
-        && !field(replica, "flags").contains("s_down")
+    if parted_for > 10 * millis(primary, "down-after-milliseconds") + VIEW_AGE_MILLIS
+        || field(replica, "slave-priority") == "0"
+        || field(replica, "flags").contains("s_down")
+    {
+        Chance::None
+    } else if field(replica, "master-host") == "?" {
+        Chance::Unconfirmed
+    } else {
+        Chance::Known
+    }
 }
 
 fn endpoint_of(server: &Fields) -> String {

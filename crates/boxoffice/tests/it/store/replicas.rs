@@ -154,6 +154,33 @@ async fn a_replica_that_is_never_promoted_does_not_stand_in_for_one_that_may_be(
 }
 
 #[tokio::test]
+async fn a_former_primary_counts_before_the_sentinels_notice_that_it_follows() {
+    let set = Sentinel::start(1).await;
+    open_sale(&set.url()).await;
+    set.fail_over().await;
+    // Each Sentinel now reads the old primary's role, and not again for ten seconds.
+    set.await_sentinels().await;
+    let (former, port) = (&set.nodes[0], set.nodes[1].port().to_string());
+    former
+        .run(&["ACL", "SETUSER", "peer", "-slaveof", "-replicaof"])
+        .await;
+    former.run(&["REPLICAOF", "127.0.0.1", &port]).await;
+    set.nodes[1].await_replicas(1).await;
+    let witness = hasty_sale(&set.url()).await;
+
+    former.run(&["REPLICAOF", "NO", "ONE"]).await;
+    set.nodes[1].await_replicas(0).await;
+    let newcomer = Client::builder(set.url())
+        .timeout(BRIEF)
+        .connect()
+        .await
+        .unwrap();
+    for sale in [witness, newcomer.campaign("friday")] {
+        assert!(sale.deduct(Order::new("a", 1)).await.is_err());
+    }
+}
+
+#[tokio::test]
 async fn a_client_that_was_idle_trusts_no_old_count_while_the_sentinels_are_away() {
     let mut set = Sentinel::start(0).await;
     open_sale(&set.url()).await;
