@@ -47,7 +47,10 @@ async fn main() -> anyhow::Result<()> {
     let books = sale.verify(|_, _| {}).await?;
     anyhow::ensure!(books.replay.discrepancies().is_empty());
     anyhow::ensure!(books.status.spent.amount == endings["paid"] * SUBSIDY);
-    println!("{} fen spent, and the journal agrees", books.status.spent.amount);
+    println!(
+        "{} fen spent, and the journal agrees",
+        books.status.spent.amount
+    );
 
     sale.close(&operator).await?.into_result()?;
     Ok(sale.purge().await?.into_result()?)
@@ -57,7 +60,9 @@ async fn main() -> anyhow::Result<()> {
 async fn checkout(sale: Campaign, visit: u64) -> boxoffice::Result<String> {
     let id = format!("A{}", 1000 + visit);
     let customer = (13_800_000_000 + visit % 40 + visit / 80 * 40).to_string();
-    let order = Order::new(&id, SUBSIDY).subject(customer).hold(PAYMENT_WINDOW);
+    let order = Order::new(&id, SUBSIDY)
+        .subject(customer)
+        .hold(PAYMENT_WINDOW);
     if let Outcome::Refused(why) = sale.deduct(order).await? {
         return Ok(format!("full price, because of {}", why.reason()));
     }

@@ -9,6 +9,7 @@ mod lost_history;
 mod model;
 mod operators;
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use boxoffice::campaign::{Cursor, Definition, Entry, Limit, Note, Operation, Status};
@@ -25,7 +26,7 @@ fn budget(amount: u64) -> Definition {
 }
 
 /// An order from a subject of its own.
-fn order(id: impl ToString, amount: u64) -> Order {
+fn order(id: impl Display, amount: u64) -> Order {
     let id = id.to_string();
     Order::new(&id, amount).subject(format!("buyer of {id}"))
 }
