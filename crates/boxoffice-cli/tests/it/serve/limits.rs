@@ -11,13 +11,11 @@ use super::{CREATE, start};
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
-#[tokio::test]
-async fn a_malformed_request_is_told_what_is_wrong() {
-    let (_redis, serve) = start(&[]).await;
-    serve.http.send(CREATE).await.is(201);
+/// Each with a part of its complaint.
+fn malformed_deducts() -> Vec<(String, &'static str)> {
     let order = "PUT /v1/campaigns/c/orders/a";
     let long = "x".repeat(257);
-    for (line, cause) in [
+    vec![
         (
             format!(r#"{order} {{"subject":"s","amount":1.5}}"#),
             "amount",
@@ -64,6 +62,14 @@ async fn a_malformed_request_is_told_what_is_wrong() {
             "258 bytes",
         ),
         (order.into(), "missing field `amount`"),
+    ]
+}
+
+#[tokio::test]
+async fn a_malformed_request_is_told_what_is_wrong() {
+    let (_redis, serve) = start(&[]).await;
+    serve.http.send(CREATE).await.is(201);
+    let others = [
         (
             r#"POST /v1/campaigns/c/orders/a/cancel {"amount":5}"#.into(),
             "unknown field",
@@ -104,7 +110,8 @@ async fn a_malformed_request_is_told_what_is_wrong() {
             r#"POST /v1/locks/l/leases/a/renew {"fence":12}"#.into(),
             "fence",
         ),
-    ] {
+    ];
+    for (line, cause) in malformed_deducts().into_iter().chain(others) {
         serve
             .http
             .send(&line)
