@@ -40,7 +40,7 @@ pub(super) struct Surveyor {
 
 enum Method {
     Single(single::Single),
-    Sentinel(sentinel::Sentinels),
+    Sentinel(Box<sentinel::Sentinels>),
     Cluster(cluster::Cluster),
 }
 
@@ -50,7 +50,7 @@ impl Surveyor {
         let method = match &address.mode {
             Mode::Single => Method::Single(single::Single::default()),
             Mode::Sentinel { service } => {
-                Method::Sentinel(sentinel::Sentinels::new(service, seeds))
+                Method::Sentinel(Box::new(sentinel::Sentinels::new(service, seeds)))
             }
             Mode::Cluster => Method::Cluster(cluster::Cluster::new(seeds)),
         };
