@@ -132,6 +132,7 @@ async fn a_doubtful_file_names_its_fault_and_books_nothing() {
         ),
         (long, "999999999999999000", "looks rounded"),
         ("007", "7", "line 3: the order id \"7\" looks like \"007\""),
+        ("007", "7-Jan", "\"7-Jan\" looks like \"007\""),
         ("C,", "c,", "looks like \"C\""),
         ("13800000000", "1.38E+10", "rounded the subject"),
         ("1500", "15.00", "--amounts major"),

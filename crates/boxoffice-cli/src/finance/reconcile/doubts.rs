@@ -2,7 +2,7 @@
 //! amounts in the other unit. Booking from such a file would invent orders.
 
 use anyhow::{Result, bail, ensure};
-use boxoffice::campaign::OrderRecord;
+use boxoffice::campaign::{OrderRecord, OrderState};
 use foldhash::HashMap;
 
 use super::compare::{Difference, Kind, has_subject, rest};
@@ -89,7 +89,8 @@ impl<'a> Doubts<'a> {
     ) -> Result<()> {
         let missing = differences.iter().filter(|it| it.kind == Kind::Missing);
         if !self.layout.trust_ids {
-            self.check_ids(missing.clone().filter(|it| it.campaign.is_none()), unlisted)?;
+            let unknown = missing.clone().filter(|it| it.campaign.is_none());
+            self.check_ids(unknown, unlisted, will_book)?;
         }
         self.check_unit(missing.count() > 0, will_book)
     }
@@ -98,14 +99,28 @@ impl<'a> Doubts<'a> {
         &self,
         unknown: impl Iterator<Item = &'d Difference> + Clone,
         unlisted: impl Iterator<Item = OrderRecord>,
+        will_book: bool,
     ) -> Result<()> {
         let place = |it: &Difference| self.place(it.file.as_ref().map_or(0, |row| row.line));
         let likenesses: HashMap<_, _> = (unknown.clone())
             .map(|it| (cell::likeness(&it.id), it))
             .collect();
+        // An id that became a date cannot be traced, but the rest of its row can.
+        let by_content: HashMap<_, _> = (unknown.clone().filter(|_| will_book))
+            .filter_map(|it| {
+                let row = it.file.as_ref()?;
+                Some(((row.subject.as_deref()?, row.amount), it))
+            })
+            .collect();
         for order in unlisted.take_while(|_| !likenesses.is_empty()) {
+            let same_content = || {
+                let subject = order.subject.as_deref()?;
+                let twin = by_content.get(&(subject, rest(&order).0)).copied();
+                twin.filter(|_| order.state == OrderState::Spent)
+            };
+            let forms = cell::manglings(&order.id);
             if let Some(twin) =
-                (cell::manglings(&order.id).iter()).find_map(|form| likenesses.get(form))
+                (forms.iter().find_map(|form| likenesses.get(form)).copied()).or_else(same_content)
             {
                 bail!(
                     "{}: the order id {:?} looks like {:?}, changed by a spreadsheet. {REMEDY}",
