@@ -42,7 +42,7 @@ const fn turn(process: char, callers: u16) -> TurnOf {
 
 const TWO_TURNS: Scenario = Scenario {
     turns: &[turn('a', 2), turn('b', 1)],
-    ticks: 4,
+    ticks: 3,
     faults: 1,
     flaw: None,
 };

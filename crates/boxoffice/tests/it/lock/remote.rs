@@ -143,7 +143,8 @@ async fn a_request_that_failed_does_not_keep_the_turn_after_the_retry_gives_up()
     let (node, [lock]) = contenders(FOREVER).await;
     let _guard = lock.acquire().await.unwrap();
     let proxy = testbed::Proxy::start(&node).await;
-    let hasty = Client::builder(proxy.url()).timeout(LEASE);
+    // Too short for the join to be sent a second time.
+    let hasty = Client::builder(proxy.url()).timeout(Duration::from_secs(1));
     let client = hasty.connect().await.unwrap();
     let mut trap = proxy.delay_next_request("seats");
     let failing = ask(&client.lock("seats").lease(FOREVER), "a");
@@ -154,8 +155,9 @@ async fn a_request_that_failed_does_not_keep_the_turn_after_the_retry_gives_up()
     behind.sprung().await;
     trap.release();
     until_waiting(&lock, 1).await;
+    let calls = node.script_calls().await;
     behind.release();
-    client.close().await;
+    eventually(async || node.script_calls().await > calls).await;
 
     assert_eq!(
         lock.remote("a").acquire(Duration::ZERO).await,

@@ -53,9 +53,10 @@ class FairLockTest extends Fixture {
     try (Guard first = direct.lock(name).acquire()) {
       fences.add(CompletableFuture.completedFuture(first.fence()));
       for (int i = 1; i <= 6; i++) {
+        // Past the window, or this caller would share the last one's turn.
+        Thread.sleep(10);
         fences.add(takeAndRelease((i % 3 == 0 ? relayed : direct).lock(name)));
         Serve.awaitQueue(name, i);
-        Thread.sleep(10);
       }
     }
     List<Long> served = Threads.results(fences);
