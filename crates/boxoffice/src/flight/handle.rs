@@ -23,7 +23,7 @@ use crate::{Client, Error, Result, name};
 /// # use std::time::Duration;
 /// # use boxoffice::Loaded;
 /// # struct Reply { token: String, expires_in: Duration }
-/// # async fn fetch_token() -> std::io::Result<Reply> { unimplemented!() }
+/// # async fn fetch_token() -> std::io::Result<Reply> { std::future::pending().await }
 /// # async fn example(client: boxoffice::Client) -> boxoffice::Result<()> {
 /// let flight = client.flight("token").refresh_ahead(Duration::from_secs(300));
 /// let token = flight
