@@ -130,7 +130,11 @@ async fn a_doubtful_file_names_its_fault_and_books_nothing() {
             "123456789012345000",
             "looks like \"123456789012345678\"",
         ),
-        (long, "999999999999999000", "looks rounded"),
+        (
+            "123456789012345678,张三",
+            "999999999999999000,李四",
+            "looks rounded",
+        ),
         ("007", "7", "line 3: the order id \"7\" looks like \"007\""),
         ("007", "7-Jan", "\"7-Jan\" looks like \"007\""),
         ("C,", "c,", "looks like \"C\""),
