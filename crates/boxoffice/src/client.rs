@@ -29,7 +29,7 @@ pub(crate) struct Inner {
 
 impl Client {
     /// Connects with the default options. See [`builder`](Self::builder) for the forms of URL.
-    pub async fn connect(url: &str) -> Result<Self> {
+    pub async fn connect(url: impl Into<String>) -> Result<Self> {
         Self::builder(url).connect().await
     }
 

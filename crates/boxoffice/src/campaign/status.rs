@@ -187,7 +187,8 @@ impl Campaign {
     }
 
     /// An order with every step that it has been through.
-    pub async fn history(&self, id: &str) -> Result<OrderHistory> {
+    pub async fn history(&self, id: impl AsRef<str>) -> Result<OrderHistory> {
+        let id = id.as_ref();
         self.order(id).await?;
         let field = format::order_field(id);
         let stored = self.fields(vec![field]).await?.pop().flatten();
@@ -206,12 +207,17 @@ impl Campaign {
     }
 
     /// A subject's usage and newest orders. One that was never seen has used nothing.
-    pub async fn subject(&self, subject: &str) -> Result<SubjectStatus> {
-        self.read_subject(subject, &[]).await
+    pub async fn subject(&self, subject: impl AsRef<str>) -> Result<SubjectStatus> {
+        self.read_subject(subject.as_ref(), &[]).await
     }
 
     /// The same, with the subject's orders from the one that [`SubjectStatus::next`] named.
-    pub async fn subject_from(&self, subject: &str, order: &str) -> Result<SubjectStatus> {
+    pub async fn subject_from(
+        &self,
+        subject: impl AsRef<str>,
+        order: impl AsRef<str>,
+    ) -> Result<SubjectStatus> {
+        let (subject, order) = (subject.as_ref(), order.as_ref());
         name::check("order id", order)?;
         let page = (self.read_subject(subject, &format::order_field(order))).await?;
         if page.orders.is_empty() {

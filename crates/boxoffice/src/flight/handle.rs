@@ -52,8 +52,8 @@ pub(super) struct Target {
 
 impl Client {
     /// The flight with this key. A bad key or option is reported by the first call.
-    pub fn flight(&self, key: &str) -> Flight {
-        let shared = Arc::clone(&self.0.flights);
+    pub fn flight(&self, key: impl AsRef<str>) -> Flight {
+        let (shared, key) = (Arc::clone(&self.0.flights), key.as_ref());
         let target = name::check("key", key).map(|()| {
             let place = shared.store.place("flight", key);
             Target {

@@ -33,7 +33,8 @@ pub struct Lock {
 
 impl Client {
     /// The lock of this name. It costs nothing until it is acquired.
-    pub fn lock(&self, name: &str) -> Lock {
+    pub fn lock(&self, name: impl AsRef<str>) -> Lock {
+        let name = name.as_ref();
         let place = name::check("lock's name", name);
         Lock {
             locks: Arc::clone(&self.0.locks),

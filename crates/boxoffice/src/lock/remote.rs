@@ -47,7 +47,8 @@ pub enum RemoteAnswer {
 impl Lock {
     /// The lease of a caller in another process. `id` is that caller's choice, and is used for one
     /// grant only. The lock's window and `max_hold` do not apply.
-    pub fn remote(&self, id: &str) -> RemoteLease {
+    pub fn remote(&self, id: impl AsRef<str>) -> RemoteLease {
+        let id = id.as_ref();
         let id = name::check("lease id", id).map(|()| Id::of_name(id));
         RemoteLease {
             lock: self.clone(),

@@ -67,9 +67,9 @@ pub struct Count {
 
 impl Client {
     /// The counter with this name. A bad name or setting is reported by the first call.
-    pub fn counter(&self, name: &str) -> Counter {
+    pub fn counter(&self, name: impl AsRef<str>) -> Counter {
         Counter {
-            target: Target::new(self, "counter", name),
+            target: Target::new(self, "counter", name.as_ref()),
             cap: Counter::MAX,
             period: None,
         }
@@ -110,8 +110,8 @@ impl Counter {
 
     /// Like [`add`](Self::add), but an id that was added gets its first answer again. The same id
     /// with another amount is an [`Error::Conflict`]. A refused id is not remembered.
-    pub async fn add_with_id(&self, id: &str, by: u64) -> Result<Addition> {
-        self.ask(Some(id), by).await
+    pub async fn add_with_id(&self, id: impl AsRef<str>, by: u64) -> Result<Addition> {
+        self.ask(Some(id.as_ref()), by).await
     }
 
     /// The total now.

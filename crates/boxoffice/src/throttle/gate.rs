@@ -48,9 +48,9 @@ impl Entry {
 
 impl Client {
     /// The gate with this name. A bad name or setting is reported by the first call.
-    pub fn gate(&self, name: &str, period: Duration) -> Gate {
+    pub fn gate(&self, name: impl AsRef<str>, period: Duration) -> Gate {
         Gate {
-            target: Target::new(self, "gate", name),
+            target: Target::new(self, "gate", name.as_ref()),
             period,
         }
     }
@@ -63,8 +63,8 @@ impl Gate {
     }
 
     /// Like [`enter`](Self::enter), but the id that shut the gate is admitted again until it opens.
-    pub async fn enter_with_id(&self, id: &str) -> Result<Entry> {
-        self.ask(Some(id)).await
+    pub async fn enter_with_id(&self, id: impl AsRef<str>) -> Result<Entry> {
+        self.ask(Some(id.as_ref())).await
     }
 
     async fn ask(&self, id: Option<&str>) -> Result<Entry> {

@@ -58,9 +58,9 @@ impl Decision {
 
 impl Client {
     /// The rate with this name. A bad name or setting is reported by the first call.
-    pub fn rate(&self, name: &str, quota: Quota) -> Rate {
+    pub fn rate(&self, name: impl AsRef<str>, quota: Quota) -> Rate {
         Rate {
-            target: Target::new(self, "rate", name),
+            target: Target::new(self, "rate", name.as_ref()),
             scale: quota.scale(),
         }
     }
@@ -82,8 +82,8 @@ impl Rate {
 
     /// Like [`take`](Self::take), but an id that was allowed is allowed again for nothing. The same
     /// id with another cost is an [`Error::Conflict`]. A refused id is not remembered.
-    pub async fn take_with_id(&self, id: &str, cost: u64) -> Result<Decision> {
-        Ok(self.ask(Action::Take, Some(id), cost, 0).await?.0)
+    pub async fn take_with_id(&self, id: impl AsRef<str>, cost: u64) -> Result<Decision> {
+        Ok(self.ask(Action::Take, Some(id.as_ref()), cost, 0).await?.0)
     }
 
     /// What [`take`](Self::take) would answer, without taking anything. A cost of zero shows how
