@@ -32,11 +32,11 @@ pub(super) async fn claim_flight(
     Ids([key, id]): Ids<2>,
     Json(request): Json<ClaimRequest>,
 ) -> Answer {
-    let flight = configure(app.client.flight(&key), &request);
+    let remote = configure(app.client.flight(key), &request).remote(id);
     let wait = request.wait_ms.map_or(limits::WAIT, Duration::from_millis);
     let claim = tokio::select! {
         biased;
-        claim = flight.claim(&id, wait.min(limits::WAIT)) => claim?,
+        claim = remote.claim(wait.min(limits::WAIT)) => claim?,
         () = app.draining.cancelled() => Claim::Pending,
     };
     match claim {
@@ -79,7 +79,7 @@ pub(super) async fn renew_flight(
     Ids([key, id]): Ids<2>,
     Json(LeadRequest { generation }): Json<LeadRequest>,
 ) -> Answer {
-    let renewed = app.client.flight(&key).renew(&id, generation).await?;
+    let renewed = app.client.flight(key).remote(id).renew(generation).await?;
     answer::ok(&Lead::new(
         generation,
         renewed.ok_or_else(Problem::lead_lost)?,
@@ -99,11 +99,8 @@ pub(super) async fn publish_flight(
     Json(request): Json<PublishRequest, PUBLISH_BYTES>,
 ) -> Answer {
     let (generation, loaded) = (request.generation, Loaded::try_from(request)?);
-    let published = app
-        .client
-        .flight(&key)
-        .publish(&id, generation, loaded)
-        .await?;
+    let remote = app.client.flight(key).remote(id);
+    let published = remote.publish(generation, loaded).await?;
     answer::ok(&Value::from(published.ok_or_else(Problem::lead_lost)?))
 }
 
@@ -119,11 +116,8 @@ pub(super) async fn fail_flight(
     Ids([key, id]): Ids<2>,
     Json(request): Json<FailRequest>,
 ) -> Answer {
-    let flight = app.client.flight(&key);
-    if !flight
-        .fail(&id, request.generation, &request.message)
-        .await?
-    {
+    let remote = app.client.flight(key).remote(id);
+    if !remote.fail(request.generation, request.message).await? {
         return Err(Problem::lead_lost());
     }
     answer::done("failed")

@@ -6,83 +6,26 @@ use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 
 use super::change::{Clocks, Kind, Verdict};
 use super::pushes::{Published, Watcher};
-use super::read::Found;
 use super::{Flight, Loaded, Value};
-use crate::{Error, Result, name};
+use crate::{Error, Result};
 
 /// The rest of a longer message is left out.
 const MAX_MESSAGE_BYTES: usize = 2048;
 
-/// The answer to [`Flight::claim`].
-#[must_use = "a caller who leads must publish or fail"]
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Claim {
-    /// There is a value.
-    Ready(Value<Bytes>),
-    /// This caller must load it.
-    Lead(Lead),
-    /// The wait ran out first. Ask again.
-    Pending,
-}
-
-/// The right to make one attempt at a load.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Lead {
-    /// Names the attempt, and the value that it publishes.
-    pub generation: u64,
-    /// How long the lead lasts unless it is renewed.
-    pub valid_for: Duration,
-    /// If this attempt is a refresh, the value that is still good meanwhile.
-    pub current: Option<Value<Bytes>>,
-}
-
-/// The steps that [`get_or_load`](Self::get_or_load) takes, for a caller whose loader runs
-/// elsewhere, such as a client of the HTTP service. Each is safe to repeat, through any client.
+/// A leader's steps. [`RemoteClaim`](super::RemoteClaim) describes each.
 impl Flight {
-    /// Waits up to `wait` for the value, or for the lead. `id` must be this caller's alone.
-    ///
-    /// It fails with [`Error::LoadFailed`] if the last attempt fails while it waits, or was its own.
-    ///
-    /// # Cancel safety
-    ///
-    /// If a dropped call has won the lead, the same id is given it again. Otherwise the others wait
-    /// for its lease to run out.
-    pub async fn claim(&self, id: &str, wait: Duration) -> Result<Claim> {
-        name::check("id", id)?;
-        let patience = sleep(wait);
-        let current = match self.read(0).await? {
-            Found::Fresh(value) => return Ok(Claim::Ready(value)),
-            found => found.value(),
-        };
-        let mut claimant = Claimant::new(self, id).await?;
-        Ok(match claimant.contend(patience).await? {
-            Some(Role::Reader(value)) => Claim::Ready(value),
-            Some(Role::Leader(attempt)) => Claim::Lead(Lead {
-                generation: attempt.generation,
-                valid_for: time_until(attempt.lease_ends),
-                current,
-            }),
-            None => Claim::Pending,
-        })
-    }
-
-    /// Keeps the lead for another lease, within the attempt time, and says how long that is. `None`
-    /// means that the lead is lost, and its holder should stop loading.
-    pub async fn renew(&self, id: &str, generation: u64) -> Result<Option<Duration>> {
+    pub(super) async fn renew(&self, id: &str, generation: u64) -> Result<Option<Duration>> {
         Ok(match self.change(id, generation, Kind::Renew).await?.0 {
             Verdict::Lead { until, .. } => Some(time_until(until)),
             _ => None,
         })
     }
 
-    /// Stores the value and pushes it to all who wait. `None` means that the lead was lost, and
-    /// nothing was stored.
-    pub async fn publish(
+    pub(super) async fn publish(
         &self,
         id: &str,
         generation: u64,
@@ -98,10 +41,7 @@ impl Flight {
         }))
     }
 
-    /// Gives up the lead, so that another caller takes over at once. If this was the last attempt,
-    /// all who wait get the first 2,048 bytes of `message`. `false` means that the lead was lost
-    /// already. To go on waiting, claim again.
-    pub async fn fail(&self, id: &str, generation: u64, message: &str) -> Result<bool> {
+    pub(super) async fn fail(&self, id: &str, generation: u64, message: &str) -> Result<bool> {
         let fits = |&(at, c): &(usize, char)| at + c.len_utf8() <= MAX_MESSAGE_BYTES;
         let message = message.char_indices().take_while(fits).map(|(_, c)| c);
         let failure = Kind::Fail(message.collect());
@@ -120,7 +60,7 @@ pub(super) struct Attempt {
     pub generation: u64,
     /// When the claim was sent.
     pub claimed: Instant,
-    lease_ends: Instant,
+    pub lease_ends: Instant,
 }
 
 pub(super) struct Claimant<'a> {
@@ -202,6 +142,6 @@ fn accept(push: Published, awaited: u64, clocks: Clocks) -> Option<Value<Bytes>>
     })
 }
 
-fn time_until(instant: Instant) -> Duration {
+pub(super) fn time_until(instant: Instant) -> Duration {
     instant.saturating_duration_since(Instant::now())
 }

@@ -7,8 +7,8 @@
 //!
 //! 1. `read` looks the value up. Callers who arrive together share one read.
 //! 2. On a miss, the callers of one process join one `round`, a task that speaks for them all.
-//! 3. The round is a `claim`ant: it asks Redis to lead, and otherwise waits for a push. A caller in
-//!    another language is a claimant too, under an id of its own.
+//! 3. The round is a `claim`ant: it asks Redis to lead, and otherwise waits for a push. A `remote`
+//!    caller is a claimant too, under an id of its own.
 //!
 //! `change.lua` alone decides who leads, and when to give up.
 
@@ -17,14 +17,15 @@ mod claim;
 mod handle;
 mod pushes;
 mod read;
+mod remote;
 mod round;
 mod settings;
 mod value;
 
 use std::sync::Arc;
 
-pub use claim::{Claim, Lead};
 pub use handle::Flight;
+pub use remote::{Claim, Lead, RemoteClaim};
 pub use value::{LoadError, Loaded, MAX_VALUE_BYTES, Value};
 
 use crate::batch::Batcher;

@@ -26,7 +26,7 @@ async fn flight_at(url: &str) -> Flight {
 }
 
 async fn lead(flight: &Flight, id: &str) -> Lead {
-    match soon(flight.claim(id, HOUR)).await.unwrap() {
+    match soon(flight.remote(id).claim(HOUR)).await.unwrap() {
         Claim::Lead(lead) => lead,
         other => panic!("{id} does not lead: {other:?}"),
     }
@@ -34,7 +34,7 @@ async fn lead(flight: &Flight, id: &str) -> Lead {
 
 async fn publish(flight: &Flight, id: &str, lead: &Lead, value: u32) -> bool {
     let loaded = Loaded::new(value.to_string(), HOUR);
-    let published = flight.publish(id, lead.generation, loaded).await;
+    let published = flight.remote(id).publish(lead.generation, loaded).await;
     published.unwrap().is_some()
 }
 

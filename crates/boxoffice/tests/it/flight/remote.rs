@@ -16,15 +16,21 @@ async fn each_step_may_be_repeated_through_another_client() {
     let (_node, one, two) = two_nodes().await;
     let first = lead(&one, "a").await;
     assert_eq!(lead(&two, "a").await.generation, first.generation);
-    assert_eq!(two.claim("b", Duration::ZERO).await, Ok(Claim::Pending));
-    assert!(two.renew("a", first.generation).await.unwrap() > Some(HOUR / 2));
+    assert_eq!(
+        two.remote("b").claim(Duration::ZERO).await,
+        Ok(Claim::Pending)
+    );
+    assert!(two.remote("a").renew(first.generation).await.unwrap() > Some(HOUR / 2));
     for flight in [&one, &two] {
-        assert_eq!(flight.fail("a", first.generation, "no").await, Ok(true));
+        assert_eq!(
+            flight.remote("a").fail(first.generation, "no").await,
+            Ok(true)
+        );
     }
     let second = lead(&one, "b").await;
     assert!(publish(&two, "b", &second, 7).await);
     assert!(publish(&one, "b", &second, 8).await);
-    let claim = one.claim("a", Duration::MAX).await;
+    let claim = one.remote("a").claim(Duration::MAX).await;
     assert!(matches!(claim, Ok(Claim::Ready(got)) if got.value == "7"));
 }
 
@@ -34,9 +40,9 @@ async fn only_the_current_leader_can_renew_publish_or_fail() {
     let lapsed = lead(&one.clone().lease(BRIEF), "a").await;
     let current = lead(&two, "b").await;
     for (id, lead) in [("a", &lapsed), ("a", &current), ("b", &lapsed)] {
-        assert_eq!(one.renew(id, lead.generation).await, Ok(None));
+        assert_eq!(one.remote(id).renew(lead.generation).await, Ok(None));
         assert!(!publish(&one, id, lead, 1).await);
-        assert_eq!(one.fail(id, lead.generation, "no").await, Ok(false));
+        assert_eq!(one.remote(id).fail(lead.generation, "no").await, Ok(false));
     }
     assert!(publish(&two, "b", &current, 2).await);
     assert!(!publish(&one, "a", &lapsed, 1).await);
@@ -48,7 +54,7 @@ async fn renewals_end_at_the_attempt_time() {
     let (_node, one, _) = two_nodes().await;
     let lead = lead(&one.clone().attempt_time(BRIEF), "a").await;
     assert!(lead.valid_for <= BRIEF);
-    eventually(async || one.renew("a", lead.generation).await == Ok(None)).await;
+    eventually(async || one.remote("a").renew(lead.generation).await == Ok(None)).await;
     assert!(!publish(&one, "a", &lead, 1).await);
 }
 
@@ -57,10 +63,13 @@ async fn the_leader_of_the_last_attempt_hears_its_own_error_cut_short() {
     let (_node, one, _) = two_nodes().await;
     for _ in 0..3 {
         let generation = lead(&one, "a").await.generation;
-        one.fail("a", generation, &"票".repeat(1000)).await.unwrap();
+        one.remote("a")
+            .fail(generation, &"票".repeat(1000))
+            .await
+            .unwrap();
     }
     let error = Error::LoadFailed("票".repeat(682));
-    assert_eq!(one.claim("a", HOUR).await, Err(error));
+    assert_eq!(one.remote("a").claim(HOUR).await, Err(error));
 }
 
 #[tokio::test]
@@ -70,7 +79,7 @@ async fn three_silent_leaders_end_the_wait_with_an_error() {
     lead(&one, "a").await;
     lead(&one, "b").await;
     lead(&one.lease(6 * BRIEF), "c").await;
-    let (claim, ()) = tokio::join!(soon(two.claim("d", HOUR)), watched_by(&node, 2));
+    let (claim, ()) = tokio::join!(soon(two.remote("d").claim(HOUR)), watched_by(&node, 2));
     assert_eq!(
         claim,
         Err(Error::LoadFailed("the leader went silent".into()))
@@ -83,7 +92,7 @@ async fn a_thousand_remote_callers_have_one_leader() {
     let flights = [one, two];
     let caller = async |n: usize| {
         let (id, flight) = (n.to_string(), &flights[n % 2]);
-        match flight.claim(&id, HOUR).await.unwrap() {
+        match flight.remote(&id).claim(HOUR).await.unwrap() {
             Claim::Lead(lead) => usize::from(publish(flight, &id, &lead, 7).await),
             Claim::Ready(got) if got.value == "7" => 0,
             other => panic!("{other:?}"),

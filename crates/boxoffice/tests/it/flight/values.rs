@@ -41,7 +41,7 @@ async fn a_value_with_no_life_goes_only_to_those_who_wait() {
         let follower = source.spawn_get(&there);
         watched_by(&node, 2).await;
         let fleeting = Loaded::new(" ".repeat(padding) + "7", Duration::ZERO);
-        here.publish(id, generation, fleeting).await.unwrap();
+        here.remote(id).publish(generation, fleeting).await.unwrap();
         assert_eq!(follower.await.unwrap().unwrap().value, 7);
         assert_eq!(here.get_bytes().await, Ok(None));
     }
@@ -152,9 +152,14 @@ async fn large_binary_values_arrive_whole() {
     let publishing = async {
         watched_by(&node, 2).await;
         let loaded = Loaded::new(bytes.clone(), HOUR);
-        leader.publish("a", generation, loaded).await.unwrap();
+        leader
+            .remote("a")
+            .publish(generation, loaded)
+            .await
+            .unwrap();
     };
-    let (claim, ()) = soon(async { tokio::join!(follower.claim("b", HOUR), publishing) }).await;
+    let (claim, ()) =
+        soon(async { tokio::join!(follower.remote("b").claim(HOUR), publishing) }).await;
     assert!(matches!(claim, Ok(Claim::Ready(got)) if got.value == bytes));
 
     // Settings tell these reads apart, so together they exceed what one reply may hold.
@@ -195,7 +200,7 @@ async fn bad_input_is_refused_before_anything_is_sent() {
             .err(),
         flight().min_gap(Duration::MAX).invalidate().await.err(),
         flight().invalidate_generation(0).await.err(),
-        flight().claim("", HOUR).await.err(),
+        flight().remote("").claim(HOUR).await.err(),
     ];
     for (index, error) in errors.iter().enumerate() {
         assert!(

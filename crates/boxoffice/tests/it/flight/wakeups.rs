@@ -102,7 +102,12 @@ async fn a_push_that_outlives_its_value_is_not_used() {
     let caller = scene.follow().await;
     scene.proxy.delay_pushes();
     let brief = Loaded::new("7", BRIEF);
-    scene.leader.publish("a", generation, brief).await.unwrap();
+    scene
+        .leader
+        .remote("a")
+        .publish(generation, brief)
+        .await
+        .unwrap();
     eventually(async || scene.leader.get_bytes().await == Ok(None)).await;
     scene.proxy.heal();
     assert_eq!(caller.await.unwrap().unwrap().value, 1);
