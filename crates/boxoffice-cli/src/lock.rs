@@ -167,7 +167,7 @@ fn describe(status: &LockStatus) -> String {
         return "free".into();
     };
     let row = |place: String, turn: &TurnStatus| {
-        let via = if turn.is_remote { "HTTP via " } else { "" };
+        let via = if turn.remote { "HTTP via " } else { "" };
         [
             place,
             format!("{via}{}", turn.owner),
@@ -178,7 +178,7 @@ fn describe(status: &LockStatus) -> String {
     };
     let mut table = Table::new("<<<>>");
     table.row(["", "owner", "fence", "age", "expires in"]);
-    let role = if holder.is_broken {
+    let role = if holder.broken {
         "holder (broken)"
     } else {
         "holder"

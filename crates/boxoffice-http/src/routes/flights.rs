@@ -55,7 +55,7 @@ fn configure(mut flight: Flight, request: &ClaimRequest) -> Flight {
     ];
     let times = [
         request.lease_ms,
-        request.attempt_ms,
+        request.attempt_time_ms,
         request.refresh_ahead_ms,
         request.min_gap_ms,
     ];

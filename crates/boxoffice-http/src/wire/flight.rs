@@ -54,7 +54,7 @@ pub struct ClaimRequest {
     pub lease_ms: Option<u64>,
     /// How long one attempt may take, however it is renewed: 30,000 by default.
     #[schema(minimum = 10, maximum = 316_224_000_000_u64)]
-    pub attempt_ms: Option<u64>,
+    pub attempt_time_ms: Option<u64>,
     /// Gives one caller the lead once the value has less than this to live.
     #[schema(maximum = 316_224_000_000_u64)]
     pub refresh_ahead_ms: Option<u64>,

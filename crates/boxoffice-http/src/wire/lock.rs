@@ -111,10 +111,10 @@ impl From<TurnStatus> for Turn {
         Self {
             fence: Fence(turn.fence),
             owner: turn.owner,
-            remote: turn.is_remote,
+            remote: turn.remote,
             age_ms: millis_down(turn.age),
             expires_in_ms: millis_up(turn.expires_in),
-            broken: turn.is_broken,
+            broken: turn.broken,
         }
     }
 }

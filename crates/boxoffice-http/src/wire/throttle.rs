@@ -1,6 +1,6 @@
 //! Gates, counters and rates.
 
-use boxoffice::throttle::{self as library, Addition, Decision};
+use boxoffice::throttle::{self as library, Addition, Admission, Decision};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -26,16 +26,16 @@ pub struct Admitted {
     pub replayed: bool,
 }
 
-impl TryFrom<library::Entry> for Admitted {
+impl TryFrom<Admission> for Admitted {
     type Error = Problem;
 
-    fn try_from(entry: library::Entry) -> Result<Self, Problem> {
-        match entry {
-            library::Entry::Admitted { opens_in, replayed } => Ok(Self {
+    fn try_from(admission: Admission) -> Result<Self, Problem> {
+        match admission {
+            Admission::Admitted { opens_in, replayed } => Ok(Self {
                 opens_in_ms: millis_up(opens_in),
                 replayed,
             }),
-            library::Entry::Refused { retry_after } => {
+            Admission::Refused { retry_after } => {
                 let mut problem = Problem::refused("gate_shut", "another caller came first");
                 problem.facts.retry_after_ms = Some(millis_up(retry_after));
                 Err(problem)

@@ -114,10 +114,10 @@ impl Flight {
         self.get_or_load_bytes(as_json).await?.parse_json()
     }
 
-    /// Like [`get_or_load`](Self::get_or_load), but this caller waits no longer than `limit`.
+    /// Like [`get_or_load`](Self::get_or_load), but this caller waits no longer than `wait`.
     pub async fn get_or_load_timeout<T, F, L>(
         &self,
-        limit: Duration,
+        wait: Duration,
         loader: F,
     ) -> Result<Option<Value<T>>>
     where
@@ -125,7 +125,7 @@ impl Flight {
         F: Fn() -> L + Send + Sync + 'static,
         L: Future<Output = Result<Loaded<T>, LoadError>> + Send + 'static,
     {
-        let waited = tokio::time::timeout(limit, self.get_or_load(loader)).await;
+        let waited = tokio::time::timeout(wait, self.get_or_load(loader)).await;
         waited.ok().transpose()
     }
 

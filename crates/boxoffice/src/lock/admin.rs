@@ -41,13 +41,13 @@ pub struct TurnStatus {
     /// The `host:pid` that joined the queue.
     pub owner: String,
     /// Whether `owner` joined for a remote caller.
-    pub is_remote: bool,
+    pub remote: bool,
     /// How long ago it joined.
     pub age: Duration,
     /// When it expires, unless it is renewed.
     pub expires_in: Duration,
     /// Whether its renewals are refused.
-    pub is_broken: bool,
+    pub broken: bool,
 }
 
 type Listed = (u64, u64, u64, bool, bool, Vec<u8>);
@@ -112,13 +112,13 @@ impl Client {
     }
 }
 
-fn turn_status((number, age, left, is_broken, is_remote, owner): Listed) -> TurnStatus {
+fn turn_status((number, age, left, broken, remote, owner): Listed) -> TurnStatus {
     TurnStatus {
         fence: fence(number, 0),
         owner: String::from_utf8_lossy(&owner).trim_end().into(),
-        is_remote,
+        remote,
         age: Duration::from_micros(age),
         expires_in: Duration::from_micros(left),
-        is_broken,
+        broken,
     }
 }

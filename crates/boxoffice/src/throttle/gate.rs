@@ -24,7 +24,7 @@ pub struct Gate {
 /// A gate's answer.
 #[must_use = "the caller may have been refused"]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum Admission {
     /// This caller came first.
     Admitted {
         /// How long the gate stays shut to others.
@@ -39,7 +39,7 @@ pub enum Entry {
     },
 }
 
-impl Entry {
+impl Admission {
     /// Whether this caller came first.
     pub fn is_admitted(&self) -> bool {
         matches!(self, Self::Admitted { .. })
@@ -58,26 +58,26 @@ impl Client {
 
 impl Gate {
     /// Enters if the gate is open, and shuts it for the period.
-    pub async fn enter(&self) -> Result<Entry> {
+    pub async fn enter(&self) -> Result<Admission> {
         self.ask(None).await
     }
 
     /// Like [`enter`](Self::enter), but the id that shut the gate is admitted again until it opens.
-    pub async fn enter_with_id(&self, id: impl AsRef<str>) -> Result<Entry> {
+    pub async fn enter_with_id(&self, id: impl AsRef<str>) -> Result<Admission> {
         self.ask(Some(id.as_ref())).await
     }
 
-    async fn ask(&self, id: Option<&str>) -> Result<Entry> {
+    async fn ask(&self, id: Option<&str>) -> Result<Admission> {
         let one_per_period = terms(Action::Take, 1, 1, period_micros(self.period)?);
         let answer = self.target.ask(id, one_per_period)?.await?;
         let left = window_left(&answer).unwrap_or_default();
         Ok(if answer.granted {
-            Entry::Admitted {
+            Admission::Admitted {
                 opens_in: left,
                 replayed: answer.replayed,
             }
         } else {
-            Entry::Refused { retry_after: left }
+            Admission::Refused { retry_after: left }
         })
     }
 }

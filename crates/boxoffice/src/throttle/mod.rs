@@ -23,6 +23,6 @@ mod tests;
 
 pub(crate) use batch::Throttles;
 pub use counter::{Addition, Count, Counter};
-pub use gate::{Entry, Gate};
+pub use gate::{Admission, Gate};
 pub use quota::Quota;
 pub use rate::{Decision, Rate};

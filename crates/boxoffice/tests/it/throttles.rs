@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use boxoffice::throttle::{Addition, Decision, Entry};
+use boxoffice::throttle::{Addition, Admission, Decision};
 use boxoffice::{Client, Counter, Error, Quota};
 use futures_util::future::join_all;
 use testbed::{Child, Cluster, Node, Parent, Proxy, Sentinel, eventually};
@@ -36,10 +36,10 @@ async fn a_gate_admits_the_first_id_again_and_nobody_else() {
     ];
     assert!(
         matches!(entries, [
-            Entry::Admitted { opens_in: HOUR, replayed: false },
-            Entry::Refused { retry_after },
-            Entry::Refused { .. },
-            Entry::Admitted { replayed: true, .. },
+            Admission::Admitted { opens_in: HOUR, replayed: false },
+            Admission::Refused { retry_after },
+            Admission::Refused { .. },
+            Admission::Admitted { replayed: true, .. },
         ] if retry_after > HOUR / 2),
         "{entries:?}"
     );
@@ -54,7 +54,7 @@ async fn a_gate_opens_after_its_period_and_forgets_its_winner() {
     eventually(async || long.enter_with_id("b").await.unwrap().is_admitted()).await;
     assert!(started.elapsed() >= BRIEF);
     let again = brief.enter_with_id("a").await.unwrap();
-    assert!(matches!(again, Entry::Refused { retry_after } if retry_after > HOUR / 2));
+    assert!(matches!(again, Admission::Refused { retry_after } if retry_after > HOUR / 2));
 }
 
 #[tokio::test]

@@ -120,7 +120,7 @@ async fn a_broken_lock_tells_its_holder_and_waits_for_it_to_let_go() {
     soon(guard.lost()).await;
     let status = second.status().await.unwrap();
     let holder = status.holder.unwrap();
-    assert_eq!((holder.fence, holder.is_broken), (guard.fence(), true));
+    assert_eq!((holder.fence, holder.broken), (guard.fence(), true));
     assert!(holder.owner.ends_with(&format!(":{}", std::process::id())));
     assert!(!waiter.is_finished());
 

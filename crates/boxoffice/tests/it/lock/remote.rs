@@ -26,7 +26,7 @@ async fn a_lease_is_repeated_renewed_and_released_through_any_client() {
     let fence = fence_of(first.remote("a").acquire(Duration::ZERO).await);
     assert_eq!(fence_of(second.remote("a").acquire(LONG).await), fence);
     assert_eq!(second.remote("a").renew(fence).await, Ok(FOREVER / 10 * 9));
-    assert!(second.status().await.unwrap().holder.unwrap().is_remote);
+    assert!(second.status().await.unwrap().holder.unwrap().remote);
 
     let waiter = ask(&first, "b");
     until_waiting(&first, 1).await;

@@ -38,7 +38,7 @@ public final class Flight {
 
   /** This flight, with each load given this long: 30 seconds by default. */
   public Flight attemptTime(Duration limit) {
-    return with("attempt_ms", limit);
+    return with("attempt_time_ms", limit);
   }
 
   /** This flight, loading the next value in the background once this much life is left. */
