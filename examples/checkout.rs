@@ -44,7 +44,7 @@ async fn main() -> anyhow::Result<()> {
     }
 
     sleep(PAYMENT_WINDOW).await;
-    let books = sale.verify(|_, _| {}).await?;
+    let books = sale.verify().await?;
     anyhow::ensure!(books.replay.discrepancies().is_empty());
     anyhow::ensure!(books.status.spent.amount == endings["paid"] * SUBSIDY);
     println!(

@@ -94,8 +94,8 @@ fn report(status: &Status) {
         &[campaign.clone(), ("state", status.state.name().into())]
     )
     .set(1);
-    for (measure, name) in Measure::ALL.into_iter().zip(["amount", "units", "orders"]) {
-        let labels = [campaign.clone(), ("measure", name.into())];
+    for measure in Measure::ALL {
+        let labels = [campaign.clone(), ("measure", measure.name().into())];
         gauge!(SPENT, &labels).set(status.spent.get(measure) as f64);
         gauge!(HELD, &labels).set(status.held.get(measure) as f64);
         if let Some(left) = status.available().get(measure) {

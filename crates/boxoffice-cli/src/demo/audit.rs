@@ -29,11 +29,7 @@ pub(super) async fn audit(stage: &Stage, plan: &Plan, told: &Told) -> Result<Vec
         let spent = Ledger::of(stage, plan.method).spent(stage).await?;
         return Ok(of_balance(plan.crowd, told, spent).into());
     }
-    let verified = stage
-        .client
-        .campaign(plan.campaign)
-        .verify(|_, _| ())
-        .await?;
+    let verified = stage.client.campaign(plan.campaign).verify().await?;
     let (replay, expected) = (&verified.replay, states(told));
     let booked: BTreeMap<_, _> = replay
         .orders()

@@ -53,7 +53,9 @@ impl Verify {
                 let name = self.name.unwrap_or_default();
                 let campaign = context.connection.client().await?.campaign(&name);
                 let progress = Progress::new("verifying", campaign.status().await?.position.seq());
-                let verified = campaign.verify(|entry, _| progress.reach(entry)).await?;
+                let verified = campaign
+                    .verify_with_progress(|entry, _| progress.reach(entry))
+                    .await?;
                 (name, verified.replay, Vec::new())
             }
         };

@@ -7,6 +7,7 @@ use crate::{Error, Result};
 
 /// What a limit applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Scope {
     /// The whole campaign.
     Total,
@@ -34,6 +35,11 @@ pub enum Measure {
 impl Measure {
     /// Every measure.
     pub const ALL: [Self; 3] = [Self::Amount, Self::Units, Self::Orders];
+
+    /// Its name, such as `amount`.
+    pub fn name(self) -> &'static str {
+        ["amount", "units", "orders"][self as usize]
+    }
 
     /// The largest limit on this measure. Usage stops just above it even where no limit is set.
     pub const fn largest_limit(self) -> u64 {
@@ -169,7 +175,7 @@ impl Limits {
     }
 
     /// What the limits of a scope leave after `used`.
-    pub fn room(&self, scope: Scope, used: Usage) -> Room {
+    pub(super) fn room(&self, scope: Scope, used: Usage) -> Room {
         let [amount, units, orders] = Measure::ALL.map(|measure| {
             let limit = self.get(Limit::new(scope, measure)?)?;
             Some((limit as i64).saturating_sub_unsigned(used.get(measure)))

@@ -33,19 +33,18 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
-pub use self::audit::{Discrepancy, MAX_DISCREPANCIES, Period, Replay, Statement, Verification};
+pub use self::audit::{Discrepancy, Period, Replay, Statement, Verification};
 use self::book::Books;
 pub use self::cursor::Cursor;
 pub use self::definition::{Definition, MAX_REASON_BYTES, Note, TopUp};
 pub use self::entry::{Entry, Event, Movement, Step};
-pub use self::format::FORMAT_VERSION;
 pub use self::journal::Journal;
 pub use self::limit::{Limit, Limits, Measure, Room, Scope, Usage};
 pub use self::order::{
     MAX_HOLD, MAX_ORDER_AMOUNT, MAX_ORDER_UNITS, Operation, Order, OrderRecord, OrderState, Refund,
 };
 pub use self::outcome::{Applied, Outcome, Receipt, Refusal};
-pub use self::status::{OrderHistory, SUBJECT_PAGE, State, Status, SubjectStatus};
+pub use self::status::{OrderHistory, State, Status, SubjectStatus};
 use crate::batch::{Batcher, Priority};
 use crate::store::Store;
 use crate::{Client, Error, Result, name};

@@ -1,5 +1,6 @@
 //! Orders, and what can be asked about them.
 
+use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -205,6 +206,12 @@ impl OrderState {
     /// Its name, such as `held`.
     pub fn name(self) -> &'static str {
         ["held", "spent", "expired", "cancelled"][self as usize]
+    }
+}
+
+impl fmt::Display for OrderState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reading a campaign, a subject or an order.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use jiff::Timestamp;
 use redis::ToRedisArgs;
@@ -14,7 +15,7 @@ use super::{
 use crate::{Error, Result, name};
 
 /// The most orders in one [`SubjectStatus`].
-pub const SUBJECT_PAGE: usize = 100;
+const SUBJECT_PAGE: usize = 100;
 
 /// Whether a campaign takes new orders, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +49,12 @@ impl State {
             Self::Suspended => "suspended",
             Self::Closed => "closed",
         }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 
@@ -112,7 +119,7 @@ pub struct SubjectStatus {
     pub available: Room,
     /// What the `subject_day` limits leave it.
     pub available_today: Room,
-    /// Its orders in every state, newest first: at most [`SUBJECT_PAGE`].
+    /// Its orders in every state, newest first: at most 100.
     pub orders: Vec<OrderRecord>,
     /// If it has more, the order to give to [`Campaign::subject_from`].
     pub next: Option<String>,

@@ -6,6 +6,7 @@ use crate::Error;
 
 /// How many replicas must have a write before it is acknowledged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Replicas {
     /// Every replica that could be promoted, so that no single failure loses a grant.
     #[default]

@@ -4,6 +4,6 @@ mod replay;
 mod statement;
 mod verify;
 
-pub use self::replay::{Discrepancy, MAX_DISCREPANCIES, Replay};
+pub use self::replay::{Discrepancy, Replay};
 pub use self::statement::{Period, Statement};
 pub use self::verify::Verification;

@@ -13,7 +13,7 @@ use crate::campaign::{
 };
 
 /// How many discrepancies a [`Replay`] keeps. It counts the rest.
-pub const MAX_DISCREPANCIES: usize = 1_000;
+const MAX_DISCREPANCIES: usize = 1_000;
 
 /// Something that is wrong with the books.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -179,7 +179,7 @@ impl Replay {
     }
 
     /// Compares the balances with a status. Replay up to [`Status::position`] first.
-    pub fn compare(&mut self, status: &Status) {
+    pub(super) fn compare(&mut self, status: &Status) {
         let (whole, definition) = (self.statement.whole(), self.statement.definition());
         let today = self.total.on(definition.day_of(status.now));
         let grants = whole.granted.orders - whole.repaired.orders;
@@ -194,7 +194,7 @@ impl Replay {
         self.note(found.into_iter().flatten());
     }
 
-    /// The first [`MAX_DISCREPANCIES`] that were found.
+    /// The first 1,000 that were found.
     pub fn discrepancies(&self) -> &[Discrepancy] {
         &self.discrepancies
     }
@@ -225,7 +225,10 @@ impl Replay {
     }
 
     /// Every subject, with its usage in all and on `today`. Orders with no subject count under `""`.
-    pub fn subjects(&self, today: Date) -> impl ExactSizeIterator<Item = (&str, Usage, Usage)> {
+    pub(super) fn subjects(
+        &self,
+        today: Date,
+    ) -> impl ExactSizeIterator<Item = (&str, Usage, Usage)> {
         (self.subjects.iter()).map(move |(name, tally)| (&**name, tally.all, tally.on(today)))
     }
 

@@ -28,8 +28,17 @@ type Suspects = BTreeMap<Vec<u8>, Discrepancy>;
 
 impl Campaign {
     /// Replays the journal, and compares it with the totals, every order and every subject. It is
-    /// exact during a sale too. `progress` hears how many entries of how many have been replayed.
-    pub async fn verify(&self, mut progress: impl FnMut(u64, u64)) -> Result<Verification> {
+    /// exact during a sale too.
+    pub async fn verify(&self) -> Result<Verification> {
+        self.verify_with_progress(|_, _| {}).await
+    }
+
+    /// Like [`verify`](Self::verify), and tells `progress` how many entries of how many have been
+    /// replayed.
+    pub async fn verify_with_progress(
+        &self,
+        mut progress: impl FnMut(u64, u64),
+    ) -> Result<Verification> {
         let status = self.status().await?;
         let mut replay = Replay::new();
         let mut journal = self.journal(Cursor::START).until(status.position);

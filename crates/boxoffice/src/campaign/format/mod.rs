@@ -15,7 +15,7 @@ use super::{Limit, Refusal};
 use crate::{Error, Result};
 
 /// The version of the stored format that this code reads and writes.
-pub const FORMAT_VERSION: u8 = 1;
+pub(super) const FORMAT_VERSION: u8 = 1;
 
 pub(super) const BOOK: &str = "book";
 pub(super) const JOURNAL: &str = "journal";

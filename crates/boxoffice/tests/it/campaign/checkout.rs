@@ -2,12 +2,14 @@
 
 use boxoffice::Error;
 use boxoffice::campaign::{
-    MAX_BATCH, MAX_ORDER_AMOUNT, MAX_ORDER_UNITS, Measure, OrderState, Refund, SUBJECT_PAGE, State,
-    Usage,
+    MAX_BATCH, MAX_ORDER_AMOUNT, MAX_ORDER_UNITS, Measure, OrderState, Refund, State, Usage,
 };
 use testbed::{Cluster, Replicated, eventually, soon};
 
 use super::*;
+
+/// How many orders a subject's status lists.
+const SUBJECT_PAGE: usize = 100;
 
 #[tokio::test]
 async fn a_cancellation_reopens_a_sold_out_campaign_for_every_client() {

@@ -179,7 +179,7 @@ async fn verify_finds_what_was_changed_behind_the_journal() {
         ])
         .await;
 
-        let replay = sale.verify(|_, _| {}).await.unwrap().replay;
+        let replay = sale.verify().await.unwrap().replay;
         let found: Vec<_> = replay
             .discrepancies()
             .iter()

@@ -80,7 +80,7 @@ async fn entries(sale: &Campaign) -> Vec<Entry> {
 
 /// The status, once the journal has been shown to add up to it.
 async fn verified(sale: &Campaign) -> Status {
-    let verification = sale.verify(|_, _| {}).await.unwrap();
+    let verification = sale.verify().await.unwrap();
     assert_eq!(verification.replay.discrepancies(), []);
     verification.status
 }

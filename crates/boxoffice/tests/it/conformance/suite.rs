@@ -118,7 +118,7 @@ async fn campaign(clients: &Pair, name: &str) {
 
     assert_eq!(sale.subject("kept").await.unwrap().used.amount, 100);
     assert_eq!(sale.history("kept").await.unwrap().entries.len(), 2);
-    let audit = clients[1].campaign(name).verify(|_, _| {}).await.unwrap();
+    let audit = clients[1].campaign(name).verify().await.unwrap();
     assert_eq!(audit.replay.discrepancy_count(), 0);
     assert_eq!(
         (audit.status.spent.amount, audit.status.held.amount),

@@ -29,7 +29,7 @@ async fn sell_through(sale: &Campaign, fault: impl Future<Output = ()>) {
         fault.await;
         enough.set(sold.get() + 20);
     });
-    let audit = sale.verify(|_, _| {}).await.unwrap();
+    let audit = sale.verify().await.unwrap();
     assert_eq!(audit.status.spent.orders, before + sold.get());
     assert_eq!(audit.replay.discrepancy_count(), 0);
 }

@@ -151,7 +151,7 @@ async fn a_full_server_neither_forgets_a_campaign_nor_writes_half_an_order() {
                 "{policy} refilled the budget"
             );
         } else {
-            let audit = sale.verify(|_, _| {}).await.unwrap();
+            let audit = sale.verify().await.unwrap();
             assert_eq!(
                 (audit.status.spent.orders, audit.replay.discrepancy_count()),
                 (1, 0)
