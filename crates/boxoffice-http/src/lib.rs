@@ -1,4 +1,4 @@
-//! The HTTP service of boxoffice, and the JSON that it speaks.
+//! The HTTP service of boxoffice. A running node describes its JSON at `/openapi.json`.
 //!
 //! A node keeps no state, so any request may go to any node.
 //!
@@ -29,6 +29,7 @@ mod routes;
 mod server;
 mod telemetry;
 mod tokens;
+#[doc(hidden)]
 pub mod wire;
 
 pub use server::{Options, Server};

@@ -99,6 +99,12 @@ impl Server {
 
     /// Serves until `stop` is ready, and then drains: it takes no more connections, answers the
     /// requests that it has, and tells those who wait to ask again. Their places are kept.
+    ///
+    /// It installs the process's `metrics` recorder, unless there is one.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future stops the listening, but not the connections that are open. Use `stop`.
     pub async fn run(self, client: Client, stop: impl Future<Output = ()>) {
         let Self {
             listener,

@@ -52,7 +52,7 @@ impl Client {
 
     /// Sends what is still queued, such as the releases of dropped guards. Call it before the
     /// process ends, or other processes wait a lease for those locks. It gives up after the
-    /// client's timeout.
+    /// client's timeout. The client and its clones can still be used afterwards.
     pub async fn close(&self) {
         let store = &self.0.store;
         let _ = tokio::time::timeout(store.timeout(), store.tasks().flush()).await;

@@ -178,7 +178,7 @@ impl From<Definition> for library::Definition {
 /// The terms of a new campaign.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct CreateRequest {
+pub(crate) struct CreateRequest {
     /// A label for amounts, such as `CNY`. It cannot be changed later.
     #[schema(pattern = "^[A-Z]{3,12}$")]
     pub currency: Option<String>,
@@ -210,7 +210,7 @@ impl From<CreateRequest> for library::Definition {
 /// A change of terms. What is left out stays, and what is `null` is lifted.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct EditRequest {
+pub(crate) struct EditRequest {
     /// Refuses the edit unless the campaign is still at this revision.
     #[serde(default, deserialize_with = "int64")]
     pub revision: Option<u64>,
@@ -241,7 +241,7 @@ impl EditRequest {
 /// A change of the `total` limits, up or down.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct TopUpRequest {
+pub(crate) struct TopUpRequest {
     /// Added to `total.amount`.
     #[serde(default)]
     pub amount: i64,
@@ -259,7 +259,7 @@ pub struct TopUpRequest {
 /// A pause, a resumption or a closing.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ActRequest {
+pub(crate) struct ActRequest {
     /// Why, for the journal.
     #[schema(max_length = 1024)]
     pub reason: Option<String>,

@@ -45,7 +45,7 @@ impl From<library::Value<Bytes>> for Value {
 /// A request for a flight's value, or else for the lead.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct ClaimRequest {
+pub(crate) struct ClaimRequest {
     /// How long to wait for another's load before answering 202. By default, and at most, 30,000.
     #[serde(default, deserialize_with = "int64")]
     pub wait_ms: Option<u64>,
@@ -65,7 +65,7 @@ pub struct ClaimRequest {
 
 /// The right to make one attempt at a load.
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Lead {
+pub(crate) struct Lead {
     /// Names the attempt, and the value that it publishes.
     pub generation: u64,
     /// How long the lead lasts unless it is renewed.
@@ -97,7 +97,7 @@ impl From<library::Lead> for Lead {
 /// Names the attempt to renew.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct LeadRequest {
+pub(crate) struct LeadRequest {
     /// The lead's generation.
     #[serde(deserialize_with = "int64")]
     pub generation: u64,
@@ -106,7 +106,7 @@ pub struct LeadRequest {
 /// The result of a load. It has either `value` or `value_base64`.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PublishRequest {
+pub(crate) struct PublishRequest {
     /// The lead's generation.
     #[serde(deserialize_with = "int64")]
     pub generation: u64,
@@ -136,7 +136,7 @@ impl TryFrom<PublishRequest> for Loaded<Vec<u8>> {
 /// The failure of a load.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct FailRequest {
+pub(crate) struct FailRequest {
     /// The lead's generation.
     #[serde(deserialize_with = "int64")]
     pub generation: u64,
@@ -147,7 +147,7 @@ pub struct FailRequest {
 /// A request to drop a flight's value.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct InvalidateRequest {
+pub(crate) struct InvalidateRequest {
     /// Drops the value only if it is of this generation, so that many callers cause one load.
     #[serde(default, deserialize_with = "int64")]
     #[schema(minimum = 1)]

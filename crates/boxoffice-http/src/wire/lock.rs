@@ -33,7 +33,7 @@ impl<'de> Deserialize<'de> for Fence {
 /// A request for a lock.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct LeaseRequest {
+pub(crate) struct LeaseRequest {
     /// How much longer the caller will wait. With 0, the default, it takes only a free lock.
     #[serde(default, deserialize_with = "int64")]
     pub wait_ms: u64,
@@ -45,14 +45,14 @@ pub struct LeaseRequest {
 /// Names the grant to renew or release.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct FenceRequest {
+pub(crate) struct FenceRequest {
     /// The grant's fence.
     pub fence: Fence,
 }
 
 /// A held lock.
 #[derive(Clone, Copy, Debug, Serialize, ToSchema)]
-pub struct Lease {
+pub(crate) struct Lease {
     /// The grant's fence.
     pub fence: Fence,
     /// How long it is held unless it is renewed, counted from when the request arrived.

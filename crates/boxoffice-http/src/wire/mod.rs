@@ -1,5 +1,8 @@
 //! The JSON of every request and answer. The CLI's `--json` prints the same.
 //!
+//! The JSON is stable, but these types are not: they are public only for the `boxoffice` command,
+//! which pins this crate's version.
+//!
 //! An answer converts `From` the library's type. Where that type can be a refusal, the conversion
 //! is `TryFrom`, and fails with the [`Problem`] to send.
 
@@ -16,21 +19,22 @@ mod throttle;
 use std::time::Duration;
 
 pub use self::campaign::{Applied, Campaign, Campaigns, Room, Subject, Usage};
-pub use self::definition::{
-    ActRequest, CreateRequest, DayOffset, Definition, EditRequest, Limits, TopUpRequest,
+pub(crate) use self::definition::{ActRequest, CreateRequest, EditRequest, TopUpRequest};
+pub use self::definition::{DayOffset, Definition, Limits};
+pub(crate) use self::flight::{
+    ClaimRequest, FailRequest, InvalidateRequest, Lead, LeadRequest, PublishRequest,
 };
-pub use self::flight::{
-    ClaimRequest, FailRequest, InvalidateRequest, Invalidated, Lead, LeadRequest, PublishRequest,
-    Value,
-};
+pub use self::flight::{Invalidated, Value};
 pub use self::journal::{Entry, History, JournalPage, Kind};
-pub use self::lock::{Broken, Fence, FenceRequest, Lease, LeaseRequest, Lock, Turn};
-pub use self::order::{
-    BatchAnswer, BatchRequest, BatchResult, CheckRequest, DeductRequest, Operation, Order, Receipt,
-    RefundRequest,
+pub use self::lock::{Broken, Fence, Lock, Turn};
+pub(crate) use self::lock::{FenceRequest, Lease, LeaseRequest};
+pub(crate) use self::order::{
+    BatchAnswer, BatchRequest, BatchResult, DeductRequest, Operation, RefundRequest,
 };
+pub use self::order::{CheckRequest, Order, Receipt};
 pub use self::problem::{Facts, Problem};
-pub use self::throttle::{AddRequest, Added, Admitted, Allowed, Count, EnterRequest, TakeRequest};
+pub(crate) use self::throttle::{AddRequest, EnterRequest, TakeRequest};
+pub use self::throttle::{Added, Admitted, Allowed, Count};
 
 /// An answer that has nothing to say but its state.
 #[derive(Clone, Copy, Debug, serde::Serialize, utoipa::ToSchema)]

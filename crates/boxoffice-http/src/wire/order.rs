@@ -82,7 +82,7 @@ impl From<library::Receipt> for Receipt {
 /// A request for part of a budget.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct DeductRequest {
+pub(crate) struct DeductRequest {
     /// The customer. It is required if the campaign has a limit on subjects.
     #[schema(min_length = 1, max_length = 256)]
     pub subject: Option<String>,
@@ -151,7 +151,7 @@ impl From<CheckRequest> for library::Order {
 /// The return of part of a spent order.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct RefundRequest {
+pub(crate) struct RefundRequest {
     /// Money to give back, in minor units.
     #[schema(maximum = 100_000_000_000_000_u64)]
     pub amount: u64,
@@ -164,8 +164,7 @@ pub struct RefundRequest {
 /// One step of a batch. Its members are those of the route of its name, with the ids.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
-#[expect(missing_docs, reason = "the single requests describe each member")]
-pub enum Operation {
+pub(crate) enum Operation {
     Deduct {
         order: String,
         subject: Option<String>,
@@ -224,7 +223,7 @@ impl From<Operation> for library::Operation {
 /// Many operations on one campaign. They run in order, and each succeeds or fails alone.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct BatchRequest {
+pub(crate) struct BatchRequest {
     /// The operations.
     #[serde(deserialize_with = "super::strict::objects")]
     #[schema(max_items = 10_000)]
@@ -233,7 +232,7 @@ pub struct BatchRequest {
 
 /// The answers to a batch.
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct BatchAnswer {
+pub(crate) struct BatchAnswer {
     /// One for each operation, in their order.
     pub results: Vec<BatchResult>,
 }
@@ -241,7 +240,7 @@ pub struct BatchAnswer {
 /// What the operation's own route would have answered. Its `status` comes first.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[serde(untagged)]
-pub enum BatchResult {
+pub(crate) enum BatchResult {
     /// It is done.
     Done {
         /// 201 or 200.

@@ -79,7 +79,7 @@ impl Problem {
     }
 
     /// The caller no longer leads the flight.
-    pub fn lead_lost() -> Self {
+    pub(crate) fn lead_lost() -> Self {
         Self::refused("lead_lost", "the lead has run out or passed to another")
     }
 }

@@ -11,7 +11,7 @@ use super::{Problem, millis_up};
 /// A request to pass a gate.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct EnterRequest {
+pub(crate) struct EnterRequest {
     /// How long the gate stays shut to others.
     #[schema(minimum = 1, maximum = 316_224_000_000_u64)]
     pub period_ms: u64,
@@ -47,7 +47,7 @@ impl TryFrom<Admission> for Admitted {
 /// A request to add to a counter.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct AddRequest {
+pub(crate) struct AddRequest {
     /// How much: 1 by default.
     #[schema(minimum = 1, maximum = 9_007_199_254_740_991_u64)]
     pub by: Option<u64>,
@@ -117,7 +117,7 @@ impl TryFrom<Addition> for Added {
 /// A request for permits.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct TakeRequest {
+pub(crate) struct TakeRequest {
     /// How many permits come back in each `per_ms`.
     #[schema(minimum = 1, maximum = 1_000_000_000_000_000_u64)]
     pub rate: u64,

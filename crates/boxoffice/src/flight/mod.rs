@@ -24,6 +24,8 @@ mod value;
 
 use std::sync::Arc;
 
+#[doc(no_inline)]
+pub use bytes::Bytes;
 pub use handle::Flight;
 pub use remote::{Claim, Lead, RemoteClaim};
 pub use value::{LoadError, Loaded, MAX_VALUE_BYTES, Value};

@@ -91,7 +91,8 @@ impl Lock {
     }
 
     /// Runs `work` under the lock, and gives it the fence. If the lock is lost, the work is dropped
-    /// where it stands, and the result is [`Error::LockLost`].
+    /// where it stands, and the result is [`Error::LockLost`]. Dropping the future drops the work,
+    /// and releases the lock.
     ///
     /// ```no_run
     /// # async fn book_seat(_fence: i64) {}

@@ -20,6 +20,9 @@ use crate::lease::Lease;
 use crate::{Error, Result, name};
 
 /// A remote caller's lease on a lock. Nothing renews it but the caller's own requests.
+///
+/// Each step is safe to repeat, through any client. A renewal or release that is dropped may still
+/// take effect.
 #[derive(Clone, Debug)]
 #[must_use = "a RemoteLease does nothing until it is acquired"]
 pub struct RemoteLease {

@@ -5,4 +5,5 @@ mod conformance;
 mod flight;
 mod lock;
 mod store;
+mod threads;
 mod throttles;
