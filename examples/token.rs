@@ -34,7 +34,7 @@ async fn main() -> Result<()> {
 async fn work(redis: &str, server: SocketAddr) -> Result<()> {
     let client = Client::connect(redis).await?;
     let flight = client
-        .flight(&format!("token:{server}"))
+        .flight(format!("token:{server}"))
         .attempt_time(Duration::from_secs(1))
         .refresh_ahead(TOKEN_LIFE / 4)
         .min_gap(Duration::from_millis(250));

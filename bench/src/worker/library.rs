@@ -38,7 +38,8 @@ pub(super) async fn run(job: &'static Job) -> Result<Report> {
             orders::run_with(job, mix, campaigns).await
         }
         Workload::FlightHit { bytes } => {
-            drive(job, Hit(Handles::new(job, client, Client::flight), bytes)).await
+            let flights = Handles::new(job, client, |client, key| client.flight(key));
+            drive(job, Hit(flights, bytes)).await
         }
         Workload::FlightWake => drive(job, Wake(job, client.clone())).await,
         Workload::Rate { rate, per_ms } => {
@@ -49,7 +50,10 @@ pub(super) async fn run(job: &'static Job) -> Result<Report> {
             )
             .await
         }
-        Workload::Counter => drive(job, Handles::new(job, client, Client::counter)).await,
+        Workload::Counter => {
+            let counters = Handles::new(job, client, |client, name| client.counter(name));
+            drive(job, counters).await
+        }
         Workload::Gate => {
             drive(
                 job,
@@ -170,7 +174,7 @@ impl Operation for Wake {
             Ok(Loaded::new(epoch_micros(), HOUR))
         };
         let loaded_at: u64 = client
-            .flight(&job.name(step.index))
+            .flight(job.name(step.index))
             .get_or_load(load)
             .await?
             .value;

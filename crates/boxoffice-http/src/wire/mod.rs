@@ -29,7 +29,7 @@ pub use self::journal::{Entry, History, JournalPage, Kind};
 pub use self::lock::{Broken, Fence, Lock, Turn};
 pub(crate) use self::lock::{FenceRequest, Lease, LeaseRequest};
 pub(crate) use self::order::{
-    BatchAnswer, BatchRequest, BatchResult, DeductRequest, Operation, RefundRequest,
+    BatchAnswer, BatchRequest, BatchResult, DeductRequest, RefundRequest,
 };
 pub use self::order::{CheckRequest, Order, Receipt};
 pub use self::problem::{Facts, Problem};

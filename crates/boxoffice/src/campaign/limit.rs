@@ -7,7 +7,6 @@ use crate::{Error, Result};
 
 /// What a limit applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Scope {
     /// The whole campaign.
     Total,

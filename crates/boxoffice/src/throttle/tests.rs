@@ -122,7 +122,7 @@ async fn a_rate_agrees_with_an_exact_token_bucket_to_the_microsecond() {
         let (rate, per) = paces[seed as usize % paces.len()];
         let burst = *[1, 2, 17, rate].choose(&mut random).unwrap();
         let quota = Quota::new(rate, Duration::from_micros(per)).burst(burst);
-        let handle = rig.client.rate(&seed.to_string(), quota);
+        let handle = rig.client.rate(seed.to_string(), quota);
         let mut model = Bucket {
             rate: rate.into(),
             per: per.into(),

@@ -107,7 +107,7 @@ async fn callers_dropped_at_random_points_leave_nothing_behind() {
     let node = Node::start().await;
     let client = Client::connect(&node.url()).await.unwrap();
     let source = Source::new(&[Act::Give(Duration::from_millis(1))]);
-    let flight = |n: u64| client.flight(&(n % 5).to_string()).lease(HOUR);
+    let flight = |n: u64| client.flight((n % 5).to_string()).lease(HOUR);
     let caller = async |seed| {
         let mut random = StdRng::seed_from_u64(seed);
         for _ in 0..100 {

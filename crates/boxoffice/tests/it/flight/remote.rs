@@ -79,7 +79,8 @@ async fn three_silent_leaders_end_the_wait_with_an_error() {
     lead(&one, "a").await;
     lead(&one, "b").await;
     lead(&one.lease(6 * BRIEF), "c").await;
-    let (claim, ()) = tokio::join!(soon(two.remote("d").claim(HOUR)), watched_by(&node, 2));
+    let waiter = two.remote("d");
+    let (claim, ()) = tokio::join!(soon(waiter.claim(HOUR)), watched_by(&node, 2));
     assert_eq!(
         claim,
         Err(Error::LoadFailed("the leader went silent".into()))

@@ -149,17 +149,13 @@ async fn large_binary_values_arrive_whole() {
     let bytes: Vec<u8> = (0..=255).cycle().take(5_000_000).collect();
     let (leader, follower) = (flight_at(&node.url()).await, flight_at(&node.url()).await);
     let generation = lead(&leader, "a").await.generation;
+    let (leader, follower) = (leader.remote("a"), follower.remote("b"));
     let publishing = async {
         watched_by(&node, 2).await;
         let loaded = Loaded::new(bytes.clone(), HOUR);
-        leader
-            .remote("a")
-            .publish(generation, loaded)
-            .await
-            .unwrap();
+        leader.publish(generation, loaded).await.unwrap();
     };
-    let (claim, ()) =
-        soon(async { tokio::join!(follower.remote("b").claim(HOUR), publishing) }).await;
+    let (claim, ()) = soon(async { tokio::join!(follower.claim(HOUR), publishing) }).await;
     assert!(matches!(claim, Ok(Claim::Ready(got)) if got.value == bytes));
 
     // Settings tell these reads apart, so together they exceed what one reply may hold.

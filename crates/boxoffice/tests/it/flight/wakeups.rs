@@ -131,7 +131,7 @@ async fn thousands_of_keys_share_a_few_connections_and_calls() {
     let patient = Client::builder(scene.proxy.url()).timeout(HOUR);
     let client = patient.connect().await.unwrap();
     let get = async |n: u32| {
-        let flight = client.flight(&n.to_string()).lease(HOUR);
+        let flight = client.flight(n.to_string()).lease(HOUR);
         let loaded = flight.get_or_load(move || async move { Ok(Loaded::new(n, HOUR)) });
         assert_eq!(loaded.await.unwrap().value, n);
     };

@@ -191,7 +191,7 @@ async fn bad_names_and_options_change_nothing() {
     let client = connect(&node.url()).await;
     for lock in [
         client.lock(""),
-        client.lock(&"x".repeat(257)),
+        client.lock("x".repeat(257)),
         client.lock("a").lease(Duration::from_millis(99)),
         client.lock("a").lease(Duration::MAX),
         client.lock("a").window(Duration::MAX),
@@ -220,7 +220,7 @@ async fn a_grant_is_on_the_replica_before_it_is_given() {
     let servers = Replicated::start(1).await;
     let client = connect(&servers.url()).await;
     for index in 0..20 {
-        let _guard = client.lock(&index.to_string()).acquire().await.unwrap();
+        let _guard = client.lock(index.to_string()).acquire().await.unwrap();
         let key = format!("boxoffice:lock:{{{index}}}:queue");
         assert_eq!(servers.replicas[0].query::<i64>(&["PTTL", &key]).await, -1);
     }

@@ -45,8 +45,7 @@ async fn one_client_holds_and_renews_a_hundred_thousand_locks() {
     let lease = Duration::from_secs(45);
     let mut guards = Vec::new();
     for first in (0..CROWD).step_by(2_000) {
-        let locks =
-            (first..first + 2_000).map(|index| client.lock(&index.to_string()).lease(lease));
+        let locks = (first..first + 2_000).map(|index| client.lock(index.to_string()).lease(lease));
         guards.extend(
             try_join_all(locks.map(async |lock| lock.acquire().await))
                 .await
@@ -65,7 +64,7 @@ async fn waiting_on_ten_thousand_names_takes_no_more_connections() {
     let proxy = Proxy::start(&node).await;
     let (holder, waiter) = (connect(&node.url()).await, connect(&proxy.url()).await);
     let locks = |client: &Client| {
-        Vec::from_iter((0..10_000).map(|index| client.lock(&index.to_string()).lease(FOREVER)))
+        Vec::from_iter((0..10_000).map(|index| client.lock(index.to_string()).lease(FOREVER)))
     };
     let mut guards = Vec::new();
     for some in locks(&holder).chunks(2_000) {
@@ -75,7 +74,7 @@ async fn waiting_on_ten_thousand_names_takes_no_more_connections() {
     for (index, lock) in locks(&waiter).into_iter().enumerate() {
         waiters.spawn(async move { lock.acquire().await.map(drop) });
         if index % 2_000 == 1_999 {
-            until_waiting(&holder.lock(&index.to_string()), 1).await;
+            until_waiting(&holder.lock(index.to_string()), 1).await;
         }
     }
     assert!(proxy.connections() <= 4);

@@ -180,7 +180,7 @@ async fn one_sweep_clears_several_long_dead_queues() {
                 .acquire(LONG)
                 .await,
         ));
-        let join = async |id: usize| lock.remote(&id.to_string()).acquire(LONG).await.unwrap();
+        let join = async |id: usize| lock.remote(id.to_string()).acquire(LONG).await.unwrap();
         futures_util::future::join_all((0..2_500).map(join)).await;
     }
     for (lock, fence) in locks.iter().zip(fences) {
