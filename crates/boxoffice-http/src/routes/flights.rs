@@ -18,7 +18,8 @@ use crate::wire::{
 
 /// Get a flight's value, or the lead to load it
 ///
-/// The id must be this caller's alone. Asking again under it repeats a lead.
+/// The id is the caller's choice, and is for one value. Asking again under it goes on waiting, or
+/// repeats a lead.
 #[utoipa::path(put, path = "/v1/flights/{key}/claims/{id}", request_body = Option<ClaimRequest>,
     responses(
         (status = 200, description = "The value", body = Value),

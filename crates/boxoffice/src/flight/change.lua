@@ -1,9 +1,10 @@
 -- Every change to a flight. Each is safe to repeat. Follows state.lua.
 --
--- KEYS     for each change, the flight's state and the set of inboxes that watch it
+-- KEYS     for each change, the flight's state, the set of inboxes that watch it, and for a remote
+--          caller, its claim
 -- ARGV[1]  the caller's inbox
--- ARGV[2]  and on, five for each change: its name, the caller's id, a generation, the times that
---          its function lists (packed as doubles), and a value or message
+-- ARGV[2]  and on, six for each change: its name, the caller's id, a generation, the times that
+--          its function lists (packed as doubles), a value or message, and '1' for a remote caller
 -- Returns  the time, and for each change { verdict, generation, time, message }
 --
 -- luacheck: read globals NUMBERS STAND_BACK now load is_fresh is_owed is_led is_due
@@ -11,8 +12,8 @@
 local MAX_ATTEMPTS = 3
 -- A larger value is not pushed, because Redis drops a subscriber whose buffer fills.
 local MAX_PUSHED_BYTES = 64 * 1024
--- How long an idle state stays. The next generation comes from the clock, so this must exceed the
--- skew between servers.
+-- How long an idle state or claim stays. The next generation comes from the clock, so this must
+-- exceed the skew between servers.
 local LINGER = 60e6
 
 local DONE, REFUSED, READY, LEAD, WAIT, FAILED = 0, 1, 2, 3, 4, 5
@@ -32,9 +33,14 @@ for _, text in ipairs({ 'leader', 'publisher', 'invalidator', 'error' }) do
   fields[#fields + 1] = text
 end
 
+-- In milliseconds, as Redis takes it.
+local function expiry(busy_until)
+  return math.ceil((busy_until + LINGER) / 1000)
+end
+
 local function keep(flight, key)
   local busy_until = math.max(now, flight.expires_at, flight.lease_ends_at, flight.gap_ends_at)
-  redis.call('PEXPIREAT', key, math.ceil((busy_until + LINGER) / 1000))
+  redis.call('PEXPIREAT', key, expiry(busy_until))
 end
 
 local function save(flight)
@@ -108,10 +114,10 @@ function changes.claim(flight, id, since, times)
     return extend_lease(flight)
   elseif is_fresh(flight) then
     if not is_due(flight, refresh_ahead, min_gap) then
-      return verdict(READY)
+      return { READY, since, 0, '' }
     end
   elseif is_owed(flight, since) then
-    return verdict(READY)
+    return { READY, since, 0, '' }
   elseif has_given_up(flight, was_leader and since == 0 and flight.issued or since) then
     return { FAILED, 0, 0, flight.error }
   elseif is_led(flight) then
@@ -196,11 +202,30 @@ function changes.invalidate(flight, id, generation)
   return verdict(DONE)
 end
 
-local answers = {}
-for index = 1, #KEYS / 2 do
-  local flight = load(KEYS[2 * index - 1], fields, numbers)
-  flight.key, flight.watchers = KEYS[2 * index - 1], KEYS[2 * index]
-  local name, id, generation, times, text = unpack(ARGV, 5 * index - 3, 5 * index + 1)
-  answers[index] = changes[name](flight, id, tonumber(generation), times, text)
+-- A remote caller waits in spells, and no process remembers it between them. So its claim keeps
+-- `since`, or it would miss an ending that came meanwhile, and start the attempts afresh.
+local function change_remotely(claim, name, flight, id, generation, times, text)
+  local since = tonumber(redis.call('GET', claim))
+  local answer = changes[name](flight, id, name == 'claim' and since or generation, times, text)
+  local code, awaited, ends_at = unpack(answer)
+  if code == WAIT or code == LEAD then
+    redis.call('SET', claim, since or awaited, 'PXAT', expiry(ends_at))
+  end
+  return answer
+end
+
+local answers, key = {}, 1
+for index = 1, (#ARGV - 2) / 6 do
+  local flight = load(KEYS[key], fields, numbers)
+  flight.key, flight.watchers = KEYS[key], KEYS[key + 1]
+  local name, id, generation, times, text, is_remote = unpack(ARGV, 6 * index - 4, 6 * index + 1)
+  generation = tonumber(generation)
+  if is_remote == '1' then
+    answers[index] = change_remotely(KEYS[key + 2], name, flight, id, generation, times, text)
+    key = key + 3
+  else
+    answers[index] = changes[name](flight, id, generation, times, text)
+    key = key + 2
+  end
 end
 return { now, answers }

@@ -25,6 +25,7 @@ pub(super) struct Change {
     pub place: Place,
     pub key: Arc<str>,
     pub id: String,
+    pub is_remote: bool,
     /// Its meaning depends on the kind: see the script.
     pub generation: u64,
     pub kind: Kind,
@@ -78,8 +79,11 @@ impl Change {
             Kind::Invalidate => ("invalidate", &[]),
         };
         call.key(&*self.key).key(self.place.key("watchers"));
+        if self.is_remote {
+            call.key(self.place.key(&format!("claim:{}", self.id)));
+        }
         call.arg(name).arg(&self.id).arg(self.generation);
-        call.arg(times).arg(text);
+        call.arg(times).arg(text).arg(self.is_remote);
     }
 }
 
@@ -87,8 +91,10 @@ impl Change {
 pub(super) enum Verdict {
     Done,
     Refused,
-    /// There is a value to read.
-    Ready,
+    /// There is a value to read, for a caller who has waited `since` this generation.
+    Ready {
+        since: u64,
+    },
     /// The caller leads `generation`, and its lease lasts until `until`.
     Lead {
         generation: u64,
@@ -115,6 +121,10 @@ impl Clocks {
     pub(super) fn instant(self, micros: u64) -> Instant {
         self.sent + Duration::from_micros(micros.saturating_sub(self.redis))
     }
+}
+
+pub(super) fn time_until(instant: Instant) -> Duration {
+    instant.saturating_duration_since(Instant::now())
 }
 
 pub(super) struct Changer(pub Store);
@@ -156,7 +166,7 @@ impl Combine for Changer {
         let verdict = |(code, generation, time, message)| match code {
             0 => Verdict::Done,
             1 => Verdict::Refused,
-            2 => Verdict::Ready,
+            2 => Verdict::Ready { since: generation },
             3 => Verdict::Lead {
                 generation,
                 until: clocks.instant(time),

@@ -1,54 +1,16 @@
-//! The protocol of one claimant: claim, and then either wait, or renew and publish.
-//!
-//! All that a claimant needs is in Redis, so each step may go through another process.
+//! One caller's wait for a value, or for the lead.
 
 use std::pin::pin;
-use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::time::{Instant, sleep_until};
 
-use super::change::{Clocks, Kind, Verdict};
+use super::Value;
+use super::caller::Caller;
+use super::change::{Clocks, Kind, Verdict, time_until};
 use super::pushes::{Published, Watcher};
-use super::{Flight, Loaded, Value};
+use super::read::malformed;
 use crate::{Error, Result};
-
-/// The rest of a longer message is left out.
-const MAX_MESSAGE_BYTES: usize = 2048;
-
-/// A leader's steps. [`RemoteClaim`](super::RemoteClaim) describes each.
-impl Flight {
-    pub(super) async fn renew(&self, id: &str, generation: u64) -> Result<Option<Duration>> {
-        Ok(match self.change(id, generation, Kind::Renew).await?.0 {
-            Verdict::Lead { until, .. } => Some(time_until(until)),
-            _ => None,
-        })
-    }
-
-    pub(super) async fn publish(
-        &self,
-        id: &str,
-        generation: u64,
-        loaded: Loaded<impl Into<Bytes>>,
-    ) -> Result<Option<Value<Bytes>>> {
-        let loaded = loaded.into_bytes()?;
-        let (value, ttl) = (loaded.value.clone(), loaded.ttl);
-        let (verdict, clocks) = self.change(id, generation, Kind::Publish(loaded)).await?;
-        Ok(matches!(verdict, Verdict::Done).then(|| Value {
-            value,
-            generation,
-            expires_in: ttl.saturating_sub(clocks.sent.elapsed()),
-        }))
-    }
-
-    pub(super) async fn fail(&self, id: &str, generation: u64, message: &str) -> Result<bool> {
-        let fits = |&(at, c): &(usize, char)| at + c.len_utf8() <= MAX_MESSAGE_BYTES;
-        let message = message.char_indices().take_while(fits).map(|(_, c)| c);
-        let failure = Kind::Fail(message.collect());
-        let (verdict, _) = self.change(id, generation, failure).await?;
-        Ok(matches!(verdict, Verdict::Done))
-    }
-}
 
 pub(super) enum Role {
     Reader(Value<Bytes>),
@@ -64,20 +26,19 @@ pub(super) struct Attempt {
 }
 
 pub(super) struct Claimant<'a> {
-    pub flight: &'a Flight,
-    pub id: &'a str,
+    pub caller: Caller<'a>,
     pub watcher: Watcher,
     /// The first generation that this claimant waited for or led, or zero.
     since: u64,
 }
 
 impl<'a> Claimant<'a> {
-    pub(super) async fn new(flight: &'a Flight, id: &'a str) -> Result<Self> {
+    pub(super) async fn new(caller: Caller<'a>) -> Result<Self> {
+        let flight = caller.flight;
         let watcher = flight.shared.pushes.watch(&flight.target()?.key);
         flight.shared.store.inbox().ready().await;
         Ok(Self {
-            flight,
-            id,
+            caller,
             watcher,
             since: 0,
         })
@@ -89,11 +50,11 @@ impl<'a> Claimant<'a> {
         &mut self,
         give_up: impl Future<Output = ()>,
     ) -> Result<Option<Role>> {
-        let mut give_up = pin!(give_up);
+        let (flight, mut give_up) = (self.caller.flight, pin!(give_up));
         loop {
             self.watcher.catch_up();
-            let claim = Kind::Claim(self.flight.target()?.settings);
-            let (verdict, clocks) = self.flight.change(self.id, self.since, claim).await?;
+            let claim = Kind::Claim(flight.target()?.settings);
+            let (verdict, clocks) = self.caller.change(self.since, claim).await?;
             let value = match verdict {
                 Verdict::Lead { generation, until } => {
                     self.note(generation);
@@ -115,7 +76,8 @@ impl<'a> Claimant<'a> {
                     }
                 }
                 Verdict::Failed(message) => return Err(Error::LoadFailed(message)),
-                _ => self.flight.read(self.since).await?.value(),
+                Verdict::Ready { since } => flight.read(since).await?.value(),
+                Verdict::Done | Verdict::Refused => return Err(malformed()),
             };
             if let Some(value) = value {
                 return Ok(Some(Role::Reader(value)));
@@ -140,8 +102,4 @@ fn accept(push: Published, awaited: u64, clocks: Clocks) -> Option<Value<Bytes>>
         generation: push.generation,
         expires_in,
     })
-}
-
-pub(super) fn time_until(instant: Instant) -> Duration {
-    instant.saturating_duration_since(Instant::now())
 }

@@ -7,9 +7,10 @@ use futures_util::FutureExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::change::{Change, Clocks, Kind, Verdict};
+use super::caller::{Caller, random_id};
+use super::change::{Kind, Verdict};
 use super::read::{Found, Read};
-use super::round::{self, Loader, random_id};
+use super::round::{self, Loader};
 use super::settings::Settings;
 use super::{Flights, LoadError, Loaded, Value};
 use crate::batch::Priority;
@@ -45,7 +46,7 @@ pub struct Flight {
 
 #[derive(Clone, Debug)]
 pub(super) struct Target {
-    place: Place,
+    pub place: Place,
     pub key: Arc<str>,
     pub settings: Settings,
 }
@@ -54,7 +55,7 @@ impl Client {
     /// The flight with this key. A bad key or option is reported by the first call.
     pub fn flight(&self, key: impl AsRef<str>) -> Flight {
         let (shared, key) = (Arc::clone(&self.0.flights), key.as_ref());
-        let target = name::check("key", key).map(|()| {
+        let target = name::check("flight key", key).map(|()| {
             let place = shared.store.place("flight", key);
             Target {
                 key: place.key("state").into(),
@@ -173,9 +174,9 @@ impl Flight {
     }
 
     async fn void(&self, generation: u64) -> Result<bool> {
-        let (verdict, _) = self
-            .change(&random_id(), generation, Kind::Invalidate)
-            .await?;
+        let id = random_id();
+        let caller = Caller::local(self, &id);
+        let (verdict, _) = caller.change(generation, Kind::Invalidate).await?;
         Ok(matches!(verdict, Verdict::Done))
     }
 
@@ -210,25 +211,6 @@ impl Flight {
         };
         let slot = target.place.slot();
         self.shared.reads.call(slot, read, Priority::Normal).await
-    }
-
-    pub(super) async fn change(
-        &self,
-        id: &str,
-        generation: u64,
-        kind: Kind,
-    ) -> Result<(Verdict, Clocks)> {
-        name::check("id", id)?;
-        let target = self.target()?;
-        let change = Change {
-            place: target.place.clone(),
-            key: Arc::clone(&target.key),
-            id: id.into(),
-            generation,
-            kind,
-        };
-        let (lane, priority) = change.route();
-        self.shared.changes.call(lane, change, priority).await
     }
 
     fn with_time(self, time: Duration, field: fn(&mut Settings) -> &mut Duration) -> Self {

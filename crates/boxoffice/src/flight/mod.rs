@@ -12,6 +12,7 @@
 //!
 //! `change.lua` alone decides who leads, and when to give up.
 
+mod caller;
 mod change;
 mod claim;
 mod handle;

@@ -110,11 +110,15 @@ impl Reader {
         let age = reply.sent.elapsed();
         let pairs: Vec<(Vec<u8>, Vec<u8>)> = reply.parse()?;
         if pairs.is_empty() || pairs.iter().any(|(header, _)| header.len() != HEADER_BYTES) {
-            return Err(Error::Incompatible("a flight's reply is malformed".into()));
+            return Err(malformed());
         }
         let found = |(header, value): (Vec<u8>, Vec<u8>)| decode(&header, value.into(), age);
         Ok(pairs.into_iter().map(found).collect())
     }
+}
+
+pub(super) fn malformed() -> Error {
+    Error::Incompatible("a flight's reply is malformed".into())
 }
 
 fn decode(mut header: &[u8], value: Bytes, age: Duration) -> Found {

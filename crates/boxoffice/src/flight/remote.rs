@@ -5,10 +5,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::sleep;
 
-use super::claim::{Claimant, Role, time_until};
+use super::caller::Caller;
+use super::change::time_until;
+use super::claim::{Claimant, Role};
 use super::read::Found;
 use super::{Flight, Loaded, Value};
-use crate::{Result, name};
+use crate::Result;
 
 /// A remote caller's claim on a flight: the steps that [`Flight::get_or_load`] takes, one by one.
 ///
@@ -28,7 +30,7 @@ pub enum Claim {
     Ready(Value<Bytes>),
     /// This caller must load it.
     Lead(Lead),
-    /// The wait ran out first. Ask again.
+    /// The wait ran out first. Ask again, under the same id.
     Pending,
 }
 
@@ -57,21 +59,21 @@ impl Flight {
 
 impl RemoteClaim {
     /// Waits up to `wait` for the value, or for the lead. It fails with
-    /// [`Error::LoadFailed`](crate::Error::LoadFailed) if the last attempt fails while it waits, or
-    /// was its own.
+    /// [`Error::LoadFailed`](crate::Error::LoadFailed) if the last attempt has failed since this
+    /// id first asked, also between two of its calls that are up to a minute apart.
     ///
     /// # Cancel safety
     ///
     /// If a dropped call has won the lead, the same id is given it again. Otherwise the others wait
     /// for its lease to run out.
     pub async fn claim(&self, wait: Duration) -> Result<Claim> {
-        name::check("id", &self.id)?;
+        self.caller().check_id()?;
         let patience = sleep(wait);
         let current = match self.flight.read(0).await? {
             Found::Fresh(value) => return Ok(Claim::Ready(value)),
             found => found.value(),
         };
-        let mut claimant = Claimant::new(&self.flight, &self.id).await?;
+        let mut claimant = Claimant::new(self.caller()).await?;
         Ok(match claimant.contend(patience).await? {
             Some(Role::Reader(value)) => Claim::Ready(value),
             Some(Role::Leader(attempt)) => Claim::Lead(Lead {
@@ -86,7 +88,7 @@ impl RemoteClaim {
     /// Keeps the lead for another lease, within the attempt time, and says how long that is. `None`
     /// means that the lead is lost, and its holder should stop loading.
     pub async fn renew(&self, generation: u64) -> Result<Option<Duration>> {
-        self.flight.renew(&self.id, generation).await
+        self.caller().renew(generation).await
     }
 
     /// Stores the value and pushes it to all who wait. `None` means that the lead was lost, and
@@ -96,15 +98,22 @@ impl RemoteClaim {
         generation: u64,
         loaded: Loaded<impl Into<Bytes>>,
     ) -> Result<Option<Value<Bytes>>> {
-        self.flight.publish(&self.id, generation, loaded).await
+        let loaded = loaded.into_bytes()?;
+        self.caller().publish(generation, loaded).await
     }
 
     /// Gives up the lead, so that another caller takes over at once. If this was the last attempt,
     /// all who wait get the first 2,048 bytes of `message`. `false` means that the lead was lost
     /// already. To go on waiting, claim again.
     pub async fn fail(&self, generation: u64, message: impl AsRef<str>) -> Result<bool> {
-        self.flight
-            .fail(&self.id, generation, message.as_ref())
-            .await
+        self.caller().fail(generation, message.as_ref()).await
+    }
+
+    fn caller(&self) -> Caller<'_> {
+        Caller {
+            flight: &self.flight,
+            id: &self.id,
+            is_remote: true,
+        }
     }
 }

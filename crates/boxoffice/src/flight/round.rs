@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::caller::{Caller, random_id};
 use super::claim::{Attempt, Claimant, Role};
 use super::{Flight, LoadError, Loaded, Value};
 use crate::Result;
@@ -87,7 +88,8 @@ impl Drop for Round {
 impl Round {
     async fn run(&self, callers: &watch::Sender<Ending>) -> Result<Option<Value<Bytes>>> {
         let id = random_id();
-        let mut claimant = Claimant::new(&self.flight, &id).await?;
+        let caller = Caller::local(&self.flight, &id);
+        let mut claimant = Claimant::new(caller).await?;
         loop {
             let attempt = match claimant.contend(callers.closed()).await? {
                 Some(Role::Leader(attempt)) => attempt,
@@ -97,14 +99,14 @@ impl Round {
             let generation = attempt.generation;
             match self.load(&mut claimant, attempt).await? {
                 Ok(loaded) => {
-                    if let Some(value) = self.flight.publish(&id, generation, loaded).await? {
+                    if let Some(value) = caller.publish(generation, loaded).await? {
                         return Ok(Some(value));
                     }
                     tracing::warn!(key = &*self.key, "a replaced leader's value was discarded");
                 }
                 Err(cause) => {
                     tracing::warn!(key = &*self.key, cause, "a flight's attempt failed");
-                    self.flight.fail(&id, generation, &cause).await?;
+                    caller.fail(generation, &cause).await?;
                 }
             }
             if callers.is_closed() {
@@ -153,7 +155,7 @@ async fn keep_lead(
         // A push to the leader is likely to mean that it has been replaced.
         let _ = timeout_at(renew_at, claimant.watcher.next()).await;
         let sent = Instant::now();
-        match claimant.flight.renew(claimant.id, attempt.generation).await {
+        match claimant.caller.renew(attempt.generation).await {
             Ok(Some(_)) => {
                 validity.extend(lease.valid_until(sent));
                 renew_at = lease.renew_at(sent);
@@ -162,10 +164,6 @@ async fn keep_lead(
             Err(_) => renew_at = Instant::now() + lease.margin(),
         }
     }
-}
-
-pub(super) fn random_id() -> String {
-    format!("{:032x}", rand::random::<u128>())
 }
 
 /// The error's message and those of its causes.

@@ -88,6 +88,48 @@ async fn three_silent_leaders_end_the_wait_with_an_error() {
 }
 
 #[tokio::test]
+async fn callers_who_are_between_two_requests_get_the_last_error() {
+    let (_node, one, two) = two_nodes().await;
+    for id in ["a", "b", "c"] {
+        let generation = lead(&one, id).await.generation;
+        let spell = one.remote("waiter").claim(Duration::ZERO).await;
+        assert_eq!(spell, Ok(Claim::Pending));
+        one.remote(id).fail(generation, id).await.unwrap();
+    }
+    let all_get_the_error = async || {
+        for id in ["waiter", "a", "b", "c"] {
+            let claim = two.remote(id).claim(Duration::ZERO).await;
+            assert_eq!(claim, Err(Error::LoadFailed("c".into())), "{id}");
+        }
+    };
+    all_get_the_error().await;
+    lead(&one, "newcomer").await;
+    all_get_the_error().await;
+}
+
+#[tokio::test]
+async fn a_caller_who_is_between_two_requests_gets_a_value_with_no_life() {
+    let (_node, one, two) = two_nodes().await;
+    let generation = lead(&one, "a").await.generation;
+    let spell = one.remote("waiter").claim(Duration::ZERO).await;
+    assert_eq!(spell, Ok(Claim::Pending));
+    let fleeting = Loaded::new("7", Duration::ZERO);
+    one.remote("a").publish(generation, fleeting).await.unwrap();
+
+    let claim = soon(two.remote("waiter").claim(HOUR)).await;
+    assert!(matches!(claim, Ok(Claim::Ready(got)) if got.value == "7"));
+    lead(&two, "newcomer").await;
+}
+
+#[tokio::test]
+async fn a_claim_is_forgotten_a_minute_after_the_lease() {
+    let (node, one, _) = two_nodes().await;
+    lead(&one, "a").await;
+    let left = node.query(&["TTL", "boxoffice:flight:{k}:claim:a"]).await;
+    assert!((HOUR / 2..HOUR + HOUR / 50).contains(&Duration::from_secs(left)));
+}
+
+#[tokio::test]
 async fn a_thousand_remote_callers_have_one_leader() {
     let (_node, one, two) = two_nodes().await;
     let flights = [one, two];

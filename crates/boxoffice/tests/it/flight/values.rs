@@ -136,7 +136,7 @@ async fn generations_rise_after_an_empty_restart_and_every_key_expires() {
     let flight = flight.lease(Duration::from_secs(30));
     assert!(lead(&flight, "a").await.generation > before);
     let keys = node.keys().await;
-    assert_eq!(keys.len(), 2);
+    assert_eq!(keys.len(), 3);
     for key in keys {
         assert!((1..=91).contains(&node.query::<i64>(&["TTL", &key]).await));
     }
