@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::budgets::Budgets;
-use crate::limits;
+use crate::limits::{self, Times};
 
 pub(crate) type App = Arc<Shared>;
 
@@ -16,6 +16,7 @@ pub(crate) struct Shared {
     pub(crate) client: Client,
     pub(crate) access: Access,
     pub(crate) budgets: Budgets,
+    pub(crate) times: Times,
     /// One permit for each byte that large bodies may take.
     pub(crate) buffers: Semaphore,
     /// The node has been told to stop, and is no longer ready.
@@ -25,11 +26,12 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(client: Client, access: Access) -> App {
+    pub(crate) fn new(client: Client, access: Access, times: Times) -> App {
         Arc::new(Self {
             budgets: Budgets::new(client.clone()),
             client,
             access,
+            times,
             buffers: Semaphore::new(limits::BUFFERED_BYTES),
             leaving: CancellationToken::new(),
             draining: CancellationToken::new(),

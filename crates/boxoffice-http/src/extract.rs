@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::pin::pin;
+use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -76,9 +77,9 @@ impl<T: DeserializeOwned, const LIMIT: usize> FromRequest<App> for Json<T, LIMIT
         // A small body has come with its head, and needs no timer.
         let bytes = match poll_immediate(&mut reading).await {
             Some(read) => read?,
-            None => timeout(limits::BODY_TIME, reading)
+            None => timeout(app.times.body, reading)
                 .await
-                .map_err(|_| too_slow())??,
+                .map_err(|_| too_slow(app.times.body))??,
         };
         parse(if bytes.is_empty() { b"{}" } else { &bytes }).map(Self)
     }
@@ -110,8 +111,8 @@ async fn read(mut body: Body, limit: usize, buffers: &Semaphore) -> Result<Bytes
     Ok(whole.into())
 }
 
-fn too_slow() -> Problem {
-    let detail = format!("the body took over {:?} to arrive", limits::BODY_TIME);
+fn too_slow(limit: Duration) -> Problem {
+    let detail = format!("the body took over {limit:?} to arrive");
     Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail)
 }
 

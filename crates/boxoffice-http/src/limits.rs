@@ -20,13 +20,28 @@ pub(crate) const LARGEST_JOURNAL_PAGE: usize = 10_000;
 /// How many campaigns `/metrics` reports on.
 pub(crate) const MEASURED_CAMPAIGNS: usize = 100;
 
-/// For the next request's head. It outlasts the 60 s for which load balancers reuse a connection.
-pub(crate) const IDLE_TIME: Duration = Duration::from_secs(75);
-pub(crate) const BODY_TIME: Duration = Duration::from_secs(30);
-/// The longest that one request waits for a lock or a flight before it answers 202.
-pub(crate) const WAIT: Duration = Duration::from_secs(30);
 /// How long `/readyz` and each step of `/metrics` wait for Redis.
 pub(crate) const PROBE_TIME: Duration = Duration::from_secs(1);
 /// How long a peer may go on sending after its connection's last answer.
 pub(crate) const LINGER: Duration = Duration::from_secs(2);
-pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(20);
+
+/// The long waits. They are values, so that tests can shorten them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Times {
+    /// For the next request's head.
+    pub(crate) idle: Duration,
+    /// For the rest of a body.
+    pub(crate) body: Duration,
+    /// Of one request for a lock or a flight, before it answers 202.
+    pub(crate) wait: Duration,
+    /// For the requests that a stopping node has.
+    pub(crate) drain: Duration,
+}
+
+pub(crate) const TIMES: Times = Times {
+    // It outlasts the 60 s for which load balancers reuse a connection.
+    idle: Duration::from_secs(75),
+    body: Duration::from_secs(30),
+    wait: Duration::from_secs(30),
+    drain: Duration::from_secs(20),
+};

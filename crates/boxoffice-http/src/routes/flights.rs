@@ -10,7 +10,7 @@ use http::StatusCode;
 use crate::answer::{self, Answer};
 use crate::app::App;
 use crate::extract::{Ids, Json};
-use crate::limits::{self, PUBLISH_BYTES};
+use crate::limits::PUBLISH_BYTES;
 use crate::wire::{
     ClaimRequest, FailRequest, InvalidateRequest, Invalidated, Lead, LeadRequest, Problem,
     Progress, PublishRequest, Value,
@@ -34,10 +34,10 @@ pub(super) async fn claim_flight(
     Json(request): Json<ClaimRequest>,
 ) -> Answer {
     let remote = configure(app.client.flight(key), &request).remote(id);
-    let wait = request.wait_ms.map_or(limits::WAIT, Duration::from_millis);
+    let wait = Duration::from_millis(request.wait_ms.unwrap_or(u64::MAX));
     let claim = tokio::select! {
         biased;
-        claim = remote.claim(wait.min(limits::WAIT)) => claim?,
+        claim = remote.claim(wait.min(app.times.wait)) => claim?,
         () = app.draining.cancelled() => Claim::Pending,
     };
     match claim {

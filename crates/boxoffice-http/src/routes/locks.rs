@@ -9,7 +9,6 @@ use tokio::time::timeout;
 use crate::answer::{self, Answer};
 use crate::app::App;
 use crate::extract::{Ids, Json, Nothing};
-use crate::limits;
 use crate::wire::{Broken, FenceRequest, Lease, LeaseRequest, Lock, Problem, Progress};
 
 /// Acquire a lock
@@ -33,7 +32,7 @@ pub(super) async fn acquire_lock(
         lock = lock.lease(Duration::from_millis(millis));
     }
     let interruption = async {
-        let _ = timeout(limits::WAIT, app.draining.cancelled()).await;
+        let _ = timeout(app.times.wait, app.draining.cancelled()).await;
     };
     let wait = Duration::from_millis(request.wait_ms);
     match lock.remote(&id).acquire_until(wait, interruption).await? {
