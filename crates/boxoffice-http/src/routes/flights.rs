@@ -129,7 +129,7 @@ pub(super) async fn fail_flight(
     (status = 200, description = "The value", body = Value),
 ))]
 pub(super) async fn show_flight(State(app): State<App>, Ids([key]): Ids<1>) -> Answer {
-    let value = app.client.flight(&key).get_bytes().await?;
+    let value = app.client.flight(key).get_bytes().await?;
     let absent = || Error::NotFound("the flight has no value now".into());
     answer::ok(&Value::from(value.ok_or_else(absent)?))
 }
@@ -144,7 +144,7 @@ pub(super) async fn invalidate_flight(
     Ids([key]): Ids<1>,
     Json(request): Json<InvalidateRequest>,
 ) -> Answer {
-    let flight = app.client.flight(&key);
+    let flight = app.client.flight(key);
     let invalidated = match request.generation {
         Some(generation) => flight.invalidate_generation(generation).await?,
         None => flight.invalidate().await?,

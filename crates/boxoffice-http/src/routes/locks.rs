@@ -27,7 +27,7 @@ pub(super) async fn acquire_lock(
     Ids([name, id]): Ids<2>,
     Json(request): Json<LeaseRequest>,
 ) -> Answer {
-    let mut lock = app.client.lock(&name);
+    let mut lock = app.client.lock(name);
     if let Some(millis) = request.lease_ms {
         lock = lock.lease(Duration::from_millis(millis));
     }
@@ -35,7 +35,7 @@ pub(super) async fn acquire_lock(
         let _ = timeout(app.times.wait, app.draining.cancelled()).await;
     };
     let wait = Duration::from_millis(request.wait_ms);
-    match lock.remote(&id).acquire_until(wait, interruption).await? {
+    match lock.remote(id).acquire_until(wait, interruption).await? {
         RemoteAnswer::Granted { fence, valid_for } => answer::ok(&Lease::new(fence, valid_for)),
         RemoteAnswer::Queued => answer::ask_again("queued"),
         RemoteAnswer::NotAcquired => Err(Problem::not_acquired()),
@@ -54,7 +54,7 @@ pub(super) async fn renew_lock(
     Ids([name, id]): Ids<2>,
     Json(FenceRequest { fence }): Json<FenceRequest>,
 ) -> Answer {
-    let valid_for = app.client.lock(&name).remote(&id).renew(fence.0).await?;
+    let valid_for = app.client.lock(name).remote(id).renew(fence.0).await?;
     answer::ok(&Lease::new(fence.0, valid_for))
 }
 
@@ -67,7 +67,7 @@ pub(super) async fn release_lock(
     Ids([name, id]): Ids<2>,
     Json(FenceRequest { fence }): Json<FenceRequest>,
 ) -> Answer {
-    app.client.lock(&name).remote(&id).release(fence.0).await?;
+    app.client.lock(name).remote(id).release(fence.0).await?;
     answer::done("released")
 }
 
@@ -76,7 +76,7 @@ pub(super) async fn release_lock(
     (status = 200, description = "The lock's queue", body = Lock),
 ))]
 pub(super) async fn show_lock(State(app): State<App>, Ids([name]): Ids<1>) -> Answer {
-    answer::ok(&Lock::from(app.client.lock(&name).status().await?))
+    answer::ok(&Lock::from(app.client.lock(name).status().await?))
 }
 
 /// Refuse the renewals of a stuck holder
@@ -88,6 +88,6 @@ pub(super) async fn break_lock(
     Ids([name]): Ids<1>,
     _: Json<Nothing>,
 ) -> Answer {
-    let broken = app.client.lock(&name).break_holder().await?;
+    let broken = app.client.lock(name).break_holder().await?;
     answer::ok(&Broken { broken })
 }

@@ -1,6 +1,7 @@
 //! Every route, with the role that it needs. The router and the OpenAPI document are made from
 //! this one list.
 
+mod admin;
 mod campaigns;
 mod flights;
 mod locks;
@@ -30,13 +31,13 @@ routes! {
     Read campaigns::show_campaign,
     Read campaigns::read_journal,
     Read campaigns::show_subject,
-    Admin campaigns::create_campaign,
-    Admin campaigns::edit_campaign,
-    Admin campaigns::top_up,
-    Admin campaigns::pause,
-    Admin campaigns::resume,
-    Admin campaigns::close,
-    Admin campaigns::purge,
+    Admin admin::create_campaign,
+    Admin admin::edit_campaign,
+    Admin admin::top_up,
+    Admin admin::pause,
+    Admin admin::resume,
+    Admin admin::close,
+    Admin admin::purge,
     Read orders::show_order,
     Read orders::show_history,
     Read orders::check,

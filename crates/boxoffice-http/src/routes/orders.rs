@@ -107,9 +107,7 @@ pub(super) async fn show_order(State(app): State<App>, Ids([name, id]): Ids<2>) 
     (status = 409, description = "`history_lost`"),
 ))]
 pub(super) async fn show_history(State(app): State<App>, Ids([name, id]): Ids<2>) -> Answer {
-    answer::ok(&History::from(
-        app.client.campaign(name).history(&id).await?,
-    ))
+    answer::ok(&History::from(app.client.campaign(name).history(id).await?))
 }
 
 /// Carry out many operations

@@ -29,8 +29,8 @@ pub(super) async fn enter_gate(
 ) -> Answer {
     let gate = app
         .client
-        .gate(&name, Duration::from_millis(request.period_ms));
-    let admitted = Admitted::try_from(gate.enter_with_id(&id).await?)?;
+        .gate(name, Duration::from_millis(request.period_ms));
+    let admitted = Admitted::try_from(gate.enter_with_id(id).await?)?;
     answer::json(made_unless(admitted.replayed), &admitted)
 }
 
@@ -47,14 +47,14 @@ pub(super) async fn add_to_counter(
 ) -> Answer {
     let mut counter = app
         .client
-        .counter(&name)
+        .counter(name)
         .cap(request.cap.unwrap_or(Counter::MAX));
     if let Some(millis) = request.period_ms {
         counter = counter.period(Duration::from_millis(millis));
     }
     let by = request.by.unwrap_or(1);
     answer::ok(&Added::try_from(match request.id {
-        Some(id) => counter.add_with_id(&id, by).await?,
+        Some(id) => counter.add_with_id(id, by).await?,
         None => counter.add(by).await?,
     })?)
 }
@@ -64,7 +64,7 @@ pub(super) async fn add_to_counter(
     (status = 200, description = "Its total, which is zero if it is unused", body = Count),
 ))]
 pub(super) async fn show_counter(State(app): State<App>, Ids([name]): Ids<1>) -> Answer {
-    answer::ok(&Count::from(app.client.counter(&name).read().await?))
+    answer::ok(&Count::from(app.client.counter(name).read().await?))
 }
 
 /// Return a counter to zero
@@ -76,7 +76,7 @@ pub(super) async fn reset_counter(
     Ids([name]): Ids<1>,
     _: Json<Nothing>,
 ) -> Answer {
-    app.client.counter(&name).reset().await?;
+    app.client.counter(name).reset().await?;
     answer::ok(&Count::default())
 }
 
@@ -100,9 +100,9 @@ pub(super) async fn take_rate(
         request.cost.unwrap_or(1),
     );
     let quota = Quota::new(request.rate, Duration::from_millis(request.per_ms)).burst(burst);
-    let rate = app.client.rate(&name, quota);
+    let rate = app.client.rate(name, quota);
     let decision = match request.id {
-        Some(id) => rate.take_with_id(&id, cost).await?,
+        Some(id) => rate.take_with_id(id, cost).await?,
         None => rate.take(cost).await?,
     };
     let (remaining, reset_ms, mut response) = match Allowed::try_from(decision) {

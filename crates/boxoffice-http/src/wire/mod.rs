@@ -10,6 +10,7 @@ mod campaign;
 mod definition;
 mod flight;
 mod journal;
+mod limits;
 mod lock;
 mod order;
 mod problem;
@@ -20,12 +21,13 @@ use std::time::Duration;
 
 pub use self::campaign::{Applied, Campaign, Campaigns, Room, Subject, Usage};
 pub(crate) use self::definition::{ActRequest, CreateRequest, EditRequest, TopUpRequest};
-pub use self::definition::{DayOffset, Definition, Limits};
+pub use self::definition::{DayOffset, Definition};
 pub(crate) use self::flight::{
     ClaimRequest, FailRequest, InvalidateRequest, Lead, LeadRequest, PublishRequest,
 };
 pub use self::flight::{Invalidated, Value};
 pub use self::journal::{Entry, History, JournalPage, Kind};
+pub use self::limits::Limits;
 pub use self::lock::{Broken, Fence, Lock, Turn};
 pub(crate) use self::lock::{FenceRequest, Lease, LeaseRequest};
 pub(crate) use self::order::{

@@ -1,0 +1,90 @@
+//! A campaign's limits, whose members depend on the library's list of them.
+
+use std::collections::BTreeMap;
+
+use boxoffice::campaign::{self as library, Limit};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use utoipa::openapi::schema::{AdditionalProperties, SchemaType};
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::strict::Members;
+
+/// Limits, written by scope and then measure: `{"total":{"amount":1000000}}`. `null` is no limit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Limits(Vec<(Limit, Option<u64>)>);
+
+impl Limits {
+    /// Sets or lifts each limit that is named here, and leaves the others.
+    pub(super) fn apply_to(&self, limits: &mut library::Limits) {
+        for &(limit, value) in &self.0 {
+            limits.set(limit, value);
+        }
+    }
+}
+
+impl From<&library::Limits> for Limits {
+    fn from(limits: &library::Limits) -> Self {
+        Self(limits.iter().map(|(limit, n)| (limit, Some(n))).collect())
+    }
+}
+
+fn by_scope<T>(
+    limits: impl Iterator<Item = (Limit, T)>,
+) -> BTreeMap<&'static str, BTreeMap<&'static str, T>> {
+    let mut scopes = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (limit, value) in limits {
+        let (scope, measure) = limit.name().split_once('.').unwrap_or_default();
+        scopes.entry(scope).or_default().insert(measure, value);
+    }
+    scopes
+}
+
+impl Serialize for Limits {
+    fn serialize<S: Serializer>(&self, into: S) -> Result<S::Ok, S::Error> {
+        by_scope(self.0.iter().copied()).serialize(into)
+    }
+}
+
+impl<'de> Deserialize<'de> for Limits {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let scopes = Members::<Members<Option<u64>>>::deserialize(from)?.0;
+        let parse = |scope: &str, measure: &str| {
+            (format!("{scope}.{measure}").parse()).map_err(de::Error::custom)
+        };
+        let mut limits = Vec::new();
+        for (scope, Members(measures)) in scopes {
+            // Every scope has an amount, so this checks the name of one that is empty.
+            parse(
+                &scope,
+                measures.keys().next().map_or("amount", String::as_str),
+            )?;
+            for (measure, value) in measures {
+                limits.push((parse(&scope, &measure)?, value));
+            }
+        }
+        Ok(Self(limits))
+    }
+}
+
+impl PartialSchema for Limits {
+    fn schema() -> RefOr<Schema> {
+        let closed = || {
+            ObjectBuilder::new().additional_properties(Some(AdditionalProperties::FreeForm(false)))
+        };
+        let value = |limit: Limit| {
+            ObjectBuilder::new()
+                .schema_type(SchemaType::from_iter([Type::Integer, Type::Null]))
+                .minimum(Some(0))
+                .maximum(Some(limit.measure().largest_limit() as usize))
+        };
+        let mut schema = closed().description(Some("By scope, then measure. `null` is no limit."));
+        for (scope, measures) in by_scope(Limit::all().map(|limit| (limit, value(limit)))) {
+            let add = |object: ObjectBuilder, (measure, value)| object.property(measure, value);
+            schema = schema.property(scope, measures.into_iter().fold(closed(), add));
+        }
+        schema.into()
+    }
+}
+
+impl ToSchema for Limits {}
