@@ -7,9 +7,22 @@ use super::{Applied, Campaign, Definition, Note, Outcome, Refusal, TopUp};
 use crate::store::{Call, Needs};
 use crate::{Error, Result, name};
 
+/// The value is the first byte of the act's record.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+enum Kind {
+    Create = b'c',
+    Edit = b'e',
+    TopUp = b't',
+    Pause = b'p',
+    Resume = b'r',
+    Close = b'z',
+    Purge = b'x',
+}
+
 /// The arguments of admin.lua.
 struct Act {
-    kind: u8,
+    kind: Kind,
     /// The field of the book that remembers it.
     field: String,
     terms: Vec<u8>,
@@ -19,11 +32,11 @@ struct Act {
 impl Act {
     /// An act that is known by this call alone. If a copy of a resume is delayed until after the
     /// next pause, it is then a replay.
-    fn once(kind: u8) -> Self {
+    fn once(kind: Kind) -> Self {
         Self::known_as(kind, format!("a{:016x}", rand::random::<u64>()), Vec::new())
     }
 
-    fn known_as(kind: u8, field: String, terms: Vec<u8>) -> Self {
+    fn known_as(kind: Kind, field: String, terms: Vec<u8>) -> Self {
         Self {
             kind,
             field,
@@ -41,7 +54,11 @@ impl Campaign {
     /// whenever Redis lost its data.
     pub async fn create(&self, definition: &Definition, by: &Note) -> Result<Applied> {
         definition.check()?;
-        let act = Act::known_as(b'c', "definition".into(), format::definition(definition));
+        let act = Act::known_as(
+            Kind::Create,
+            "definition".into(),
+            format::definition(definition),
+        );
         let outcome = self.apply_act(&act, by).await?;
         outcome.into_result().map_err(|_| format::damaged())
     }
@@ -49,24 +66,28 @@ impl Campaign {
     /// Stops new orders. Once this has returned, no process grants one. Confirmations,
     /// cancellations and refunds go on.
     pub async fn pause(&self, by: &Note) -> Result<Outcome<Applied>> {
-        self.apply_act(&Act::once(b'p'), by).await
+        self.apply_act(&Act::once(Kind::Pause), by).await
     }
 
     /// Ends a pause, or a suspension. [`repair`](Self::repair) a suspended campaign first.
     pub async fn resume(&self, by: &Note) -> Result<Outcome<Applied>> {
-        self.apply_act(&Act::once(b'r'), by).await
+        self.apply_act(&Act::once(Kind::Resume), by).await
     }
 
     /// Ends the campaign for good. Holds that are still open can only expire.
     pub async fn close(&self, by: &Note) -> Result<Outcome<Applied>> {
-        self.apply_act(&Act::once(b'z'), by).await
+        self.apply_act(&Act::once(Kind::Close), by).await
     }
 
     /// Raises or lowers the `total` limits, but never below what is held and spent. The same id
     /// with other changes is [`Error::Conflict`].
     pub async fn top_up(&self, top_up: &TopUp, by: &Note) -> Result<Outcome<Applied>> {
         top_up.check()?;
-        let act = Act::known_as(b't', format!("t{}", top_up.id), format::top_up(top_up));
+        let act = Act::known_as(
+            Kind::TopUp,
+            format!("t{}", top_up.id),
+            format::top_up(top_up),
+        );
         self.apply_act(&act, by).await
     }
 
@@ -83,7 +104,7 @@ impl Campaign {
         let act = Act {
             terms: format::definition(definition),
             revision,
-            ..Act::once(b'e')
+            ..Act::once(Kind::Edit)
         };
         self.apply_act(&act, by).await
     }
@@ -92,20 +113,21 @@ impl Campaign {
     /// the memory in the background, so it is not held up.
     pub async fn purge(&self) -> Result<Outcome<()>> {
         self.status().await?;
-        let outcome = match self.send_act(&Act::once(b'x'), b"x").await {
+        let act = Act::once(Kind::Purge);
+        match self.send_act(&act, &[act.kind as u8]).await {
             Ok(Err(why)) => return Ok(Outcome::Refused(why)),
             // It was there a moment ago, so this is a second copy of the call, or a second purge.
-            Ok(Ok(_)) | Err(Error::NotFound(_)) => Outcome::Accepted(()),
+            Ok(Ok(_)) | Err(Error::NotFound(_)) => {}
             Err(error) => return Err(error),
-        };
+        }
         self.books().forget(self.name());
-        Ok(outcome)
+        Ok(Outcome::Accepted(()))
     }
 
     async fn apply_act(&self, act: &Act, by: &Note) -> Result<Outcome<Applied>> {
         name::check("campaign name", self.name())?;
         by.check()?;
-        let record = format::journalled(act.kind, &act.terms, by);
+        let record = format::journalled(act.kind as u8, &act.terms, by);
         let mut answer = self.send_act(act, &record).await?;
         if matches!(answer, Err(Refusal::BelowUsed { .. })) {
             // Some of what is held may be overdue.
@@ -133,7 +155,7 @@ impl Campaign {
         // A creation is the journal's first entry. If it replaces a campaign that Redis lost, the
         // next call's witness says so.
         let (script, witness, needs) = match act.kind {
-            b'c' => (&CREATE, Witness::Given(None), Needs::Persistence),
+            Kind::Create => (&CREATE, Witness::Given(None), Needs::Persistence),
             _ => (&ADMIN, Witness::Own, Needs::Nothing),
         };
         let request = Request {

@@ -1,9 +1,12 @@
 //! What finance does with a journal. Only `verify` needs Redis; the rest works on any entries.
 
+mod booked;
+mod discrepancy;
 mod replay;
 mod statement;
 mod verify;
 
-pub use self::replay::{Discrepancy, Replay};
+pub use self::discrepancy::Discrepancy;
+pub use self::replay::Replay;
 pub use self::statement::{Period, Statement};
 pub use self::verify::Verification;

@@ -1,92 +1,16 @@
 //! Works out every balance from a journal alone, and notes whatever a true journal cannot hold.
 
-use std::fmt;
-
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use super::Statement;
-use crate::campaign::{
-    Entry, Event, Limit, Movement, OrderRecord, OrderState, Scope, Status, Step, Usage,
-};
+use super::booked::{Booked, step};
+use super::{Discrepancy, Statement};
+use crate::campaign::{Entry, Event, Limit, Movement, OrderRecord, Scope, Status, Step, Usage};
 
 /// How many discrepancies a [`Replay`] keeps. It counts the rest.
 const MAX_DISCREPANCIES: usize = 1_000;
-
-/// Something that is wrong with the books.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Discrepancy {
-    /// An entry is missing, repeated or out of order.
-    Gap {
-        /// The sequence number that was due.
-        expected: u64,
-    },
-    /// An entry cannot follow those before it.
-    Impossible {
-        /// The entry's sequence number.
-        seq: u64,
-        /// Why not.
-        why: String,
-    },
-    /// A grant that was not a repair went past a limit.
-    OverLimit {
-        /// The entry's sequence number.
-        seq: u64,
-        /// Which limit.
-        limit: Limit,
-    },
-    /// Redis has something other than what the journal adds up to.
-    Differs {
-        /// Which balance, order or subject.
-        what: String,
-        /// What the journal gives.
-        journal: String,
-        /// What Redis has.
-        live: String,
-    },
-}
-
-impl Discrepancy {
-    /// A stable name for its kind, such as `gap`.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Gap { .. } => "gap",
-            Self::Impossible { .. } => "impossible",
-            Self::OverLimit { .. } => "over_limit",
-            Self::Differs { .. } => "differs",
-        }
-    }
-
-    pub(super) fn between<T: PartialEq + fmt::Debug>(
-        what: impl fmt::Display,
-        journal: &T,
-        live: &T,
-    ) -> Option<Self> {
-        (journal != live).then(|| Self::Differs {
-            what: what.to_string(),
-            journal: format!("{journal:?}"),
-            live: format!("{live:?}"),
-        })
-    }
-}
-
-impl fmt::Display for Discrepancy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Gap { expected } => write!(f, "entry {expected} is missing or out of place"),
-            Self::Impossible { seq, why } => write!(f, "entry {seq} is impossible: {why}"),
-            Self::OverLimit { seq, limit } => write!(f, "entry {seq} goes past the limit {limit}"),
-            Self::Differs {
-                what,
-                journal,
-                live,
-            } => write!(f, "{what}: the journal gives {journal}, Redis has {live}"),
-        }
-    }
-}
 
 /// Usage in all, and on the last day that had any charged to it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -119,19 +43,6 @@ impl Tally {
             self.on_that_day = self.on_that_day.minus(usage);
         }
     }
-}
-
-/// An order, kept small: a replay holds millions.
-#[derive(Clone, Copy, Debug)]
-struct Booked {
-    subject: usize,
-    state: OrderState,
-    blocked: bool,
-    /// Amount and units.
-    took: (u64, u64),
-    rest: (u64, u64),
-    charged_at: Timestamp,
-    expires_at: Option<Timestamp>,
 }
 
 /// The books as a journal tells them. Give it every entry from the first, in order.
@@ -242,24 +153,9 @@ impl Replay {
     }
 
     fn record(&self, id: &str, booked: &Booked) -> OrderRecord {
-        let subject = self
-            .subjects
-            .get_index(booked.subject)
-            .map(|(name, _)| name);
-        OrderRecord {
-            id: id.into(),
-            subject: subject
-                .filter(|name| !name.is_empty())
-                .map(ToString::to_string),
-            amount: booked.took.0,
-            units: booked.took.1,
-            state: booked.state,
-            blocked: booked.blocked,
-            refunded_amount: booked.took.0 - booked.rest.0,
-            refunded_units: booked.took.1 - booked.rest.1,
-            charged_at: booked.charged_at,
-            expires_at: booked.expires_at,
-        }
+        let subject = self.subjects.get_index(booked.subject);
+        let name = subject.map(|(name, _)| &**name);
+        booked.record(id, name.filter(|name| !name.is_empty()))
     }
 
     /// Moves an order and the tallies, or says why the order cannot take this step.
@@ -305,57 +201,4 @@ impl Replay {
         });
         exceeded.map(|(limit, _)| limit)
     }
-}
-
-/// The order after a step.
-fn step(
-    before: Option<Booked>,
-    movement: &Movement,
-    subject: usize,
-    time: Timestamp,
-) -> Result<Booked, &'static str> {
-    use OrderState::{Cancelled, Expired, Held, Spent};
-    let moved = (movement.amount, movement.units);
-    let new = |state, expires_at| Booked {
-        subject,
-        state,
-        blocked: state == Cancelled,
-        took: moved,
-        rest: moved,
-        charged_at: time,
-        expires_at,
-    };
-    let mut order = match (&movement.step, before) {
-        (Step::Granted | Step::Repaired(_), None) => return Ok(new(Spent, None)),
-        (Step::Repaired(_), Some(order)) if order.blocked => return Ok(new(Spent, None)),
-        (Step::Held { expires_at }, None) => return Ok(new(Held, Some(*expires_at))),
-        (Step::Blocked, None) => return Ok(new(Cancelled, None)),
-        (_, None) => return Err("was never granted"),
-        (_, Some(order)) if order.subject != subject => return Err("has another subject"),
-        (_, Some(order)) => order,
-    };
-    let mut due = order.rest;
-    order.state = match (&movement.step, order.state) {
-        (Step::Confirmed, Held) => Spent,
-        (Step::Expired, Held) => Expired,
-        (Step::Released, Held) | (Step::Cancelled, Spent) => Cancelled,
-        (Step::Regranted | Step::Repaired(_), Expired) => {
-            order.charged_at = time;
-            Spent
-        }
-        (Step::Voided, Expired) => {
-            due = (0, 0);
-            Cancelled
-        }
-        (Step::Refunded { .. }, Spent) => {
-            let rest = due.0.checked_sub(moved.0).zip(due.1.checked_sub(moved.1));
-            (order.rest, due) = (rest.ok_or("gets back more than it took")?, moved);
-            Spent
-        }
-        _ => return Err("is in no state for this step"),
-    };
-    order.expires_at = order.expires_at.filter(|_| order.state == Expired);
-    (moved == due)
-        .then_some(order)
-        .ok_or("moves another amount or other units than it has")
 }

@@ -2,9 +2,7 @@
 
 use jiff::civil::Date;
 
-use crate::campaign::{
-    Definition, Entry, Event, Limit, Measure, Movement, Room, Scope, Step, TopUp, Usage,
-};
+use crate::campaign::{Definition, Entry, Event, Limit, Movement, Room, Scope, Step, TopUp, Usage};
 
 /// What moved in a stretch of time, and the balances at its end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,8 +87,8 @@ impl Statement {
 
     fn top_up(&mut self, top_up: &TopUp) {
         let limits = &mut self.definition.limits;
-        for (limit, measure) in Limit::all().zip(Measure::ALL) {
-            let raised = |value: u64| value.saturating_add_signed(top_up.get(measure));
+        for limit in Limit::all().filter(|limit| limit.scope() == Scope::Total) {
+            let raised = |value: u64| value.saturating_add_signed(top_up.get(limit.measure()));
             limits.set(limit, limits.get(limit).map(raised));
         }
     }
