@@ -122,6 +122,7 @@ impl Rate {
             return Err(Error::Invalid("the cost must be at least 1".into()));
         }
         if cost > scale.burst {
+            self.target.check(id)?;
             return Ok((Decision::NeverFits, Duration::ZERO));
         }
         let terms = Terms {

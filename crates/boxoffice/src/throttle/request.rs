@@ -113,17 +113,23 @@ impl Target {
         micros("the time to remember ids", memory)
     }
 
+    /// The throttle's place and state key, if its name and the id are good.
+    pub(super) fn check(&self, id: Option<&str>) -> Result<&(Place, Arc<str>)> {
+        let keys = self.keys.as_ref().map_err(Error::clone)?;
+        id.map_or(Ok(()), |id| name::check("id", id))?;
+        Ok(keys)
+    }
+
     /// Queues the request. It is no `async fn`, so that a waiting caller's future stays small.
     pub(super) fn ask(
         &self,
         id: Option<&str>,
         terms: Terms,
     ) -> Result<impl Future<Output = Result<Answer>> + use<>> {
-        let (place, state) = self.keys.as_ref().map_err(Error::clone)?;
-        let receipt = |id| name::check("id", id).map(|()| place.key(&format!("id:{id}")).into());
+        let (place, state) = self.check(id)?;
         let request = Request {
             state: state.clone(),
-            receipt: id.map(receipt).transpose()?,
+            receipt: id.map(|id| place.key(&format!("id:{id}")).into()),
             terms,
         };
         let lane = Lane {

@@ -331,6 +331,7 @@ async fn bad_input_is_refused_before_anything_is_sent() {
     let (node, client) = start().await;
     let counter = client.counter("c");
     let take = async |quota, cost| client.rate("r", quota).take(cost).await.err();
+    let slow = |name| client.rate(name, Quota::per_second(1));
     let errors = [
         client.gate("", HOUR).enter().await.err(),
         client.gate("g", Duration::ZERO).enter().await.err(),
@@ -344,6 +345,8 @@ async fn bad_input_is_refused_before_anything_is_sent() {
         take(Quota::per_second(1).burst(0), 1).await,
         take(Quota::new(1, HOUR).burst(1 << 40), 1).await,
         take(Quota::per_second(1), 0).await,
+        slow("").take(2).await.err(),
+        slow("r").take_with_id("", 2).await.err(),
     ];
     for (index, error) in errors.iter().enumerate() {
         assert!(
