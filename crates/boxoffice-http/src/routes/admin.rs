@@ -94,8 +94,8 @@ pub(super) async fn top_up(
 /// Stop new orders
 #[utoipa::path(post, path = "/v1/campaigns/{campaign}/pause", request_body = Option<ActRequest>,
     responses(
-        (status = 200, description = "Paused", body = Applied),
-        (status = 409, description = "`closed` or `suspended`"),
+        (status = 200, description = "Paused, or still suspended", body = Applied),
+        (status = 409, description = "`closed`"),
     ),
 )]
 pub(super) async fn pause(operator: Operator, Json(request): Json<ActRequest>) -> Answer {
@@ -107,7 +107,7 @@ pub(super) async fn pause(operator: Operator, Json(request): Json<ActRequest>) -
 #[utoipa::path(post, path = "/v1/campaigns/{campaign}/resume", request_body = Option<ActRequest>,
     responses(
         (status = 200, description = "Resumed", body = Applied),
-        (status = 409, description = "`closed`"),
+        (status = 409, description = "`closed`, or `suspended` if it has just found a loss"),
     ),
 )]
 pub(super) async fn resume(operator: Operator, Json(request): Json<ActRequest>) -> Answer {
@@ -119,7 +119,6 @@ pub(super) async fn resume(operator: Operator, Json(request): Json<ActRequest>) 
 #[utoipa::path(post, path = "/v1/campaigns/{campaign}/close", request_body = Option<ActRequest>,
     responses(
         (status = 200, description = "Closed", body = Applied),
-        (status = 409, description = "`suspended`"),
     ),
 )]
 pub(super) async fn close(operator: Operator, Json(request): Json<ActRequest>) -> Answer {

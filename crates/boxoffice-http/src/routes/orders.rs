@@ -51,7 +51,7 @@ pub(super) async fn check(
 /// Turn a held order into a spent one
 #[utoipa::path(post, path = "/v1/campaigns/{campaign}/orders/{order}/confirm", responses(
     (status = 200, description = "Spent", body = Receipt),
-    (status = 409, description = "`cancelled`, `closed`, or after the hold, `limit_reached`"),
+    (status = 409, description = "`cancelled` or `closed`; if late, a limit or `suspended`"),
 ))]
 pub(super) async fn confirm(
     State(app): State<App>,
@@ -64,7 +64,7 @@ pub(super) async fn confirm(
 /// End an order and give back what it has, or block an unknown id
 #[utoipa::path(post, path = "/v1/campaigns/{campaign}/orders/{order}/cancel", responses(
     (status = 200, description = "Cancelled", body = Receipt),
-    (status = 409, description = "`closed` or `suspended`"),
+    (status = 409, description = "`closed`"),
 ))]
 pub(super) async fn cancel(
     State(app): State<App>,
