@@ -85,12 +85,10 @@ impl Books {
             Witness::Given(mark) => mark,
         };
         let place = self.place(name);
-        let mut call = Call::new(request.script, place.slot());
-        for key in [format::BOOK, format::JOURNAL, format::HOLDS] {
-            call.key(place.key(key));
-        }
+        let keys = [format::BOOK, format::JOURNAL, format::HOLDS].map(|key| place.key_arg(key));
+        let mut call = Call::new(request.script, place.slot(), keys.iter());
         finish(call.replicated().arg(format::opening(shown, request.own)));
-        let reply = self.store.run(&call, request.deadline).await?.parse()?;
+        let reply = self.store.run(call, request.deadline).await?.parse()?;
         let opened = self.understand(name, reply)?;
         if matches!(request.witness, Witness::Own) {
             self.remember(name, shown, &opened.head);

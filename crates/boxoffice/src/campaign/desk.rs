@@ -14,6 +14,16 @@ use crate::batch::Combine;
 use crate::store::{Call, Needs};
 use crate::{Error, Result};
 
+/// What earlier calls with the same operations have shown.
+#[derive(Default)]
+struct Attempt {
+    /// One of them may still be on its way.
+    in_doubt: bool,
+    /// Redis turned one away, as it does when it is full. Operations that need no memory are tried
+    /// again, and the rest fail with this.
+    turned_away: Option<Error>,
+}
+
 impl Combine for Books {
     type Lane = Arc<str>;
     type Request = Operation;
@@ -32,22 +42,28 @@ impl Combine for Books {
     ) -> Result<Vec<Result<Outcome>>> {
         let mut answers = Vec::with_capacity(operations.len());
         let mut waiting = VecDeque::from(operations);
-        let mut in_doubt = false;
+        let mut attempt = Attempt::default();
         // The script stops short while overdue holds could make room for the next operation.
         let failure = loop {
-            let decided = self.decide(name, &waiting, in_doubt, deadline).await;
+            let decided = self.decide(name, &waiting, &attempt, deadline).await;
             let answered = decided.and_then(|opened| {
-                in_doubt |= opened.was_resent;
-                hand_out(name, &opened, in_doubt, &mut waiting, &mut answers)
+                attempt.in_doubt |= opened.was_resent;
+                hand_out(name, &opened, &attempt, &mut waiting, &mut answers)
             });
+            let has_time = || Instant::now() + self.store.timeout() / 10 < deadline;
             match answered {
                 Ok(()) if waiting.is_empty() => return Ok(answers),
                 Ok(()) if Instant::now() < deadline => {}
                 Ok(()) => break still_freeing(),
+                Err(error @ Error::NotApplied(_))
+                    if waiting.len() > 1 && attempt.turned_away.is_none() && has_time() =>
+                {
+                    attempt.turned_away = Some(error);
+                }
                 Err(error) => break error,
             }
         };
-        let failed = |operation| Err(failure_of(operation, &failure, in_doubt));
+        let failed = |operation| Err(failure_of(operation, &failure, attempt.in_doubt));
         answers.extend(waiting.iter().map(failed));
         Ok(answers)
     }
@@ -58,23 +74,26 @@ impl Books {
         &self,
         name: &str,
         operations: &VecDeque<Operation>,
-        in_doubt: bool,
+        attempt: &Attempt,
         deadline: Instant,
     ) -> Result<Opened> {
         let [low, high] = (operations.len() as u16).to_le_bytes();
+        let flags = [
+            attempt.in_doubt,
+            has_repeats(operations),
+            attempt.turned_away.is_some(),
+        ];
+        let [in_doubt, repeats, is_full] = flags.map(u8::from);
         let request = Request {
             script: &ORDERS,
             witness: Witness::Own,
-            own: &[low, high, in_doubt.into(), has_repeats(operations).into()],
+            own: &[low, high, in_doubt, repeats, is_full],
             deadline,
         };
         let finish = |call: &mut Call| {
             call.arg(format::operations(operations));
-            let mut field = Vec::with_capacity(64);
             for operation in operations {
-                field.clear();
-                format::push_order_field(&mut field, operation.order_id());
-                call.arg(field.as_slice());
+                call.arg(format::order_field(operation.order_id()));
             }
             match operations.len() {
                 0 => call.read_only(),
@@ -89,9 +108,9 @@ impl Books {
 
     /// Frees the holds that are overdue now, in bounded steps.
     pub(super) async fn free_overdue(&self, name: &str, deadline: Instant) -> Result<()> {
-        let (nothing, mut began) = (VecDeque::new(), None);
+        let (nothing, first, mut began) = (VecDeque::new(), Attempt::default(), None);
         while Instant::now() < deadline {
-            let head = self.decide(name, &nothing, false, deadline).await?.head;
+            let head = self.decide(name, &nothing, &first, deadline).await?.head;
             if !head.has_overdue_at(*began.get_or_insert(head.now)) {
                 return Ok(());
             }
@@ -123,14 +142,21 @@ fn failure_of(operation: &Operation, failure: &Error, in_doubt: bool) -> Error {
 fn hand_out(
     name: &str,
     opened: &Opened,
-    in_doubt: bool,
+    attempt: &Attempt,
     waiting: &mut VecDeque<Operation>,
     answers: &mut Vec<Result<Outcome>>,
 ) -> Result<()> {
     let mut reply = Bytes(&opened.reply);
     while !reply.0.is_empty() {
         let operation = waiting.pop_front().ok_or_else(format::damaged)?;
-        let may_land_later = in_doubt && matches!(operation, Operation::Confirm(_));
+        if let Some(failure) = &attempt.turned_away
+            && let Some(rest) = reply.0.strip_prefix(b"M")
+        {
+            reply.0 = rest;
+            answers.push(Err(failure_of(&operation, failure, attempt.in_doubt)));
+            continue;
+        }
+        let may_land_later = attempt.in_doubt && matches!(operation, Operation::Confirm(_));
         answers.push(match answer(name, operation, &mut reply, opened.head.now) {
             // A deduct's id is blocked instead, but a paid order must stay open to a later confirm.
             Ok(Outcome::Refused(why @ (Refusal::LimitReached { .. } | Refusal::Suspended)))

@@ -12,6 +12,7 @@ use super::{
     Campaign, Cursor, Definition, Entry, Measure, Operation, OrderRecord, Refusal, Room, Scope,
     Usage,
 };
+use crate::store::Joined;
 use crate::{Error, Result, name};
 
 /// The most orders in one [`SubjectStatus`].
@@ -198,7 +199,7 @@ impl Campaign {
         let id = id.as_ref();
         self.order(id).await?;
         let field = format::order_field(id);
-        let stored = self.fields(vec![field]).await?.pop().flatten();
+        let stored = self.fields([field]).await?.pop().flatten();
         let stored = stored.ok_or_else(|| no_order(self.name(), id))?;
         let (order, mut seq) = Bytes(&stored).order(id.into())?;
         let mut entries = Vec::new();
@@ -226,7 +227,7 @@ impl Campaign {
     ) -> Result<SubjectStatus> {
         let (subject, order) = (subject.as_ref(), order.as_ref());
         name::check("order id", order)?;
-        let page = (self.read_subject(subject, &format::order_field(order))).await?;
+        let page = (self.read_subject(subject, &format::order_field(order).to_vec())).await?;
         if page.orders.is_empty() {
             let cause = format!("the subject {subject:?} has no order {order:?}");
             return Err(Error::NotFound(cause));
@@ -238,7 +239,7 @@ impl Campaign {
         name::check("subject", subject)?;
         let field = format::subject_field(Some(subject));
         let page = [&(SUBJECT_PAGE as u16 + 1).to_le_bytes()[..], from].concat();
-        let opened = self.read_settled(&page, ("subject", &field)).await?;
+        let opened = self.read_settled(&page, ("subject", field)).await?;
         let [definition, record, orders @ ..] = opened.more.as_slice() else {
             return Err(format::damaged());
         };
@@ -283,10 +284,13 @@ impl Campaign {
     }
 
     /// Fields of the book as they are stored.
-    pub(super) async fn fields(&self, fields: Vec<Vec<u8>>) -> Result<Vec<Option<Vec<u8>>>> {
+    pub(super) async fn fields<'a>(
+        &self,
+        fields: impl IntoIterator<Item = Joined<'a>>,
+    ) -> Result<Vec<Option<Vec<u8>>>> {
         let place = self.books().place(self.name());
         let mut command = redis::cmd("HMGET");
-        command.arg(place.key(format::BOOK));
+        command.arg(place.key_arg(format::BOOK));
         for field in fields {
             command.arg(field);
         }

@@ -1,7 +1,6 @@
 //! The changes that one caller can ask for. All that they need is in Redis, so each may go through
 //! another process.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -39,7 +38,6 @@ impl<'a> Caller<'a> {
         let target = self.flight.target()?;
         let change = Change {
             place: target.place.clone(),
-            key: Arc::clone(&target.key),
             id: self.id.into(),
             is_remote: self.is_remote,
             generation,

@@ -1,6 +1,5 @@
 //! Sends changes to `change.lua`, and reads its verdicts.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -23,7 +22,6 @@ const BYTES_PER_WEIGHT: usize = 4096;
 #[derive(Debug)]
 pub(super) struct Change {
     pub place: Place,
-    pub key: Arc<str>,
     pub id: String,
     pub is_remote: bool,
     /// Its meaning depends on the kind: see the script.
@@ -59,6 +57,16 @@ impl Change {
         }
     }
 
+    fn keys(&self) -> impl Iterator<Item = String> {
+        let claim = self
+            .is_remote
+            .then(|| self.place.key(&format!("claim:{}", self.id)));
+        ["state", "watchers"]
+            .into_iter()
+            .map(|key| self.place.key(key))
+            .chain(claim)
+    }
+
     fn write(&self, call: &mut Call) {
         let mut times = Vec::new();
         let (name, text): (_, &[u8]) = match &self.kind {
@@ -78,10 +86,6 @@ impl Change {
             Kind::Fail(message) => ("fail", message.as_bytes()),
             Kind::Invalidate => ("invalidate", &[]),
         };
-        call.key(&*self.key).key(self.place.key("watchers"));
-        if self.is_remote {
-            call.key(self.place.key(&format!("claim:{}", self.id)));
-        }
         call.arg(name).arg(&self.id).arg(self.generation);
         call.arg(times).arg(text).arg(self.is_remote);
     }
@@ -150,7 +154,8 @@ impl Combine for Changer {
         changes: Vec<Change>,
         deadline: Instant,
     ) -> Result<Vec<Result<Self::Reply>>> {
-        let mut call = Call::new(&CHANGE, lane.slot);
+        let keys = Vec::from_iter(changes.iter().flat_map(Change::keys));
+        let mut call = Call::new(&CHANGE, lane.slot, keys.iter());
         call.replicated().arg(self.0.inbox().channel());
         if lane.is_renewal {
             call.on(Channel::Leases);
@@ -159,7 +164,7 @@ impl Combine for Changer {
             change.write(&mut call);
         }
 
-        let reply = self.0.run(&call, deadline).await?;
+        let reply = self.0.run(call, deadline).await?;
         let (sent, round_trip) = (reply.sent, reply.sent.elapsed());
         let (redis, answers): (u64, Vec<(u8, u64, u64, String)>) = reply.parse()?;
         let clocks = Clocks { sent, redis };

@@ -97,16 +97,15 @@ impl Reader {
         reads: &[&Read],
         deadline: Instant,
     ) -> Result<Vec<Found>> {
-        let mut call = Call::new(&READ, slot);
+        let mut call = Call::new(&READ, slot, reads.iter().map(|read| &*read.key));
         let mut settings = Vec::new();
         for read in reads {
-            call.key(&*read.key);
             pack(&[read.refresh_ahead, read.min_gap], &mut settings);
             settings.extend((read.since as f64).to_le_bytes());
         }
         call.arg(settings).read_only();
 
-        let reply = self.0.run(&call, deadline).await?;
+        let reply = self.0.run(call, deadline).await?;
         let age = reply.sent.elapsed();
         let pairs: Vec<(Vec<u8>, Vec<u8>)> = reply.parse()?;
         if pairs.is_empty() || pairs.iter().any(|(header, _)| header.len() != HEADER_BYTES) {

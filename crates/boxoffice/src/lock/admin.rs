@@ -58,8 +58,7 @@ impl Lock {
         let (store, place) = (&self.locks.store, self.place()?);
         let mut call = Group::of(store, place).call(&STATUS, store, &[place]);
         call.arg(MAX_LISTED + 1).read_only();
-        let reply: Option<(u64, Vec<Listed>)> =
-            store.run(&call, store.deadline()).await?.parse()?;
+        let reply: Option<(u64, Vec<Listed>)> = store.run(call, store.deadline()).await?.parse()?;
         let (unlisted, listed) = reply.ok_or_else(newer_format)?;
         let mut turns = listed.into_iter().map(turn_status);
         let holder = turns.next();

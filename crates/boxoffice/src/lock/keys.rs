@@ -23,13 +23,8 @@ impl Group {
         locks: &[&Arc<Place>],
     ) -> Call {
         let shared = (self.0.clone()).unwrap_or_else(|| Arc::new(store.place("locks", "all")));
-        let mut call = Call::new(script, shared.slot());
-        for suffix in ["order", "turns", "floor"] {
-            call.key(shared.key(suffix));
-        }
-        for lock in locks {
-            call.key(lock.key("queue"));
-        }
-        call
+        let shared_keys = ["order", "turns", "floor"].map(|key| shared.key_arg(key));
+        let queues = locks.iter().map(|lock| lock.key_arg("queue"));
+        Call::new(script, shared.slot(), shared_keys.into_iter().chain(queues))
     }
 }

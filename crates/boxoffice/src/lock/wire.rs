@@ -216,7 +216,7 @@ impl Combine for Wire {
     ) -> Result<Vec<Result<Answer>>> {
         let reply = self
             .store
-            .run(&self.call(&lane.group, &steps), deadline)
+            .run(self.call(&lane.group, &steps), deadline)
             .await?;
         let times = Times {
             sent: reply.sent,

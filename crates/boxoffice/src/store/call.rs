@@ -1,12 +1,18 @@
 //! A run of a Lua script, and its reply.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use redis::{Arg, Cmd, FromRedisValue, ToRedisArgs, Value};
+use bytes::BufMut;
+use redis::{Arg, Cmd, FromRedisValue, RedisWrite, ToRedisArgs, Value};
 use tokio::time::Instant;
 
 use super::Slot;
 use crate::{Error, Result};
+
+/// A lone call fits in this much, so that its command never has to grow.
+const USUAL_WORDS: usize = 16;
+const USUAL_BYTES: usize = 512;
 
 pub(crate) struct Script {
     source: &'static str,
@@ -54,7 +60,7 @@ pub(super) struct Delivery {
 }
 
 impl Delivery {
-    pub(super) fn of_read(slot: Slot) -> Self {
+    fn of_read(slot: Slot) -> Self {
         Self {
             slot,
             channel: Channel::Main,
@@ -69,31 +75,33 @@ impl Delivery {
 /// have run, or may still run, and otherwise `0`.
 pub(crate) struct Call {
     script: &'static Script,
-    keys: Cmd,
-    args: Cmd,
-    pub(super) delivery: Delivery,
+    /// EVALSHA, as far as it has been written.
+    command: Cmd,
+    delivery: Delivery,
 }
 
 impl Call {
-    pub(crate) fn new(script: &'static Script, slot: Slot) -> Self {
+    pub(crate) fn new(
+        script: &'static Script,
+        slot: Slot,
+        keys: impl Iterator<Item: ToRedisArgs> + Clone,
+    ) -> Self {
+        let mut command = Cmd::with_capacity(USUAL_WORDS, USUAL_BYTES);
+        command.arg(("EVALSHA", script.digest(), keys.clone().count()));
+        keys.for_each(|key| key.write_redis_args(&mut command));
+        let delivery = Delivery {
+            writes: true,
+            ..Delivery::of_read(slot)
+        };
         Self {
             script,
-            keys: Cmd::new(),
-            args: Cmd::new(),
-            delivery: Delivery {
-                writes: true,
-                ..Delivery::of_read(slot)
-            },
+            command,
+            delivery,
         }
     }
 
-    pub(crate) fn key(&mut self, key: impl ToRedisArgs) -> &mut Self {
-        self.keys.arg(key);
-        self
-    }
-
     pub(crate) fn arg(&mut self, arg: impl ToRedisArgs) -> &mut Self {
-        self.args.arg(arg);
+        self.command.arg(arg);
         self
     }
 
@@ -120,32 +128,71 @@ impl Call {
         self
     }
 
-    pub(super) fn command(&self, copy: Resend) -> Cmd {
-        let words = || {
-            let all = self.keys.args_iter().chain(self.args.args_iter());
-            all.filter_map(|word| match word {
-                Arg::Simple(bytes) => Some(bytes),
-                _ => None,
-            })
-        };
-        let (verb, script) = if copy.with_source {
-            ("EVAL", self.script.source)
+    pub(super) fn seal(mut self) -> Parcel<'static> {
+        self.command.arg("0");
+        Parcel {
+            command: Cow::Owned(self.command),
+            script: Some(self.script),
+            delivery: self.delivery,
+        }
+    }
+}
+
+/// One argument, in two parts.
+#[derive(Clone, Copy)]
+pub(crate) struct Joined<'a>(pub(crate) &'a [u8], pub(crate) &'a [u8]);
+
+impl Joined<'_> {
+    pub(crate) fn append_to(self, mut out: impl BufMut) {
+        out.put_slice(self.0);
+        out.put_slice(self.1);
+    }
+
+    pub(crate) fn to_vec(self) -> Vec<u8> {
+        [self.0, self.1].concat()
+    }
+}
+
+impl ToRedisArgs for Joined<'_> {
+    fn write_redis_args<W: RedisWrite + ?Sized>(&self, out: &mut W) {
+        self.append_to(out.bufmut_for_next_arg(self.0.len() + self.1.len()));
+    }
+}
+
+/// A command that is ready to be sent, as often as it takes.
+pub(super) struct Parcel<'a> {
+    pub(super) command: Cow<'a, Cmd>,
+    script: Option<&'static Script>,
+    pub(super) delivery: Delivery,
+}
+
+impl<'a> Parcel<'a> {
+    pub(super) fn of_read(slot: Slot, command: &'a Cmd) -> Self {
+        Self {
+            command: Cow::Borrowed(command),
+            script: None,
+            delivery: Delivery::of_read(slot),
+        }
+    }
+
+    /// Rewrites a script's call for the next attempt.
+    pub(super) fn readdress(&mut self, copy: Resend) {
+        let Some(script) = self.script else { return };
+        let mut command = Cmd::new();
+        if copy.with_source {
+            command.arg(("EVAL", script.source));
         } else {
-            ("EVALSHA", self.script.digest())
-        };
-        let (count, size) = words().fold((4, script.len() + 16), |(count, size), word| {
-            (count + 1, size + word.len())
-        });
-        let mut command = Cmd::with_capacity(count, size);
-        command
-            .arg(verb)
-            .arg(script)
-            .arg(self.keys.args_iter().len());
-        for word in words() {
-            command.arg(word);
+            command.arg(("EVALSHA", script.digest()));
+        }
+        let words = self.command.args_iter();
+        let all_but_last = words.len() - 1;
+        for word in words.take(all_but_last).skip(2) {
+            if let Arg::Simple(bytes) = word {
+                command.arg(bytes);
+            }
         }
         command.arg(copy.may_have_run);
-        command
+        self.command = Cow::Owned(command);
     }
 }
 

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use redis::{Cmd, Value};
+
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::call::{Delivery, Reply, Resend, unanswered};
-use super::facts::Facts;
+use super::call::{Delivery, Parcel, Reply, Resend, unanswered};
 use super::failure::Failure;
 use super::link::Link;
 use super::topology::Shard;
@@ -44,12 +43,9 @@ struct Patience {
 }
 
 impl Store {
-    pub(super) async fn deliver(
-        &self,
-        how: Delivery,
-        command: impl Fn(Resend) -> Cmd,
-        deadline: Instant,
-    ) -> Result<Reply> {
+    /// What is rare here is boxed, because every call pays for the size of this future.
+    pub(super) async fn deliver(&self, mut parcel: Parcel<'_>, deadline: Instant) -> Result<Reply> {
+        let how = parcel.delivery;
         let topology = &self.0.topology;
         let mut resend = Resend::default();
         let mut redirected = None;
@@ -63,7 +59,7 @@ impl Store {
             let target = redirected
                 .take()
                 .unwrap_or_else(|| (topology.shard(how.slot), false));
-            let failure = match self.attempt(how, &target, &command(resend), patience).await {
+            let failure = match self.attempt(&parcel, &target, patience).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
@@ -89,13 +85,14 @@ impl Store {
             if !is_final && !matches!(failure, Failure::NoScript) {
                 topology.survey_soon();
             }
+            parcel.readdress(resend);
             hops += 1;
             if is_hop && hops <= MAX_HOPS {
                 continue;
             }
             let pause = pauses.get_or_insert_with(|| BACKOFF.build()).next();
             match pause.filter(|&pause| !is_final && Instant::now() + 2 * pause < deadline) {
-                Some(pause) => sleep(pause).await,
+                Some(pause) => Box::pin(sleep(pause)).await,
                 None => return Err(give_up(failure, resend.may_have_run)),
             }
         }
@@ -103,28 +100,25 @@ impl Store {
 
     async fn attempt(
         &self,
-        how: Delivery,
+        parcel: &Parcel<'_>,
         (shard, is_moving): &Target,
-        command: &Cmd,
         patience: Patience,
     ) -> Result<Reply, Failure> {
-        let node = &shard.primary;
-        let link = (self.watch(shard, patience, self.prepare(how, shard)).await).unwrap_or_else(
-            |cause| {
-                node.discard_all();
-                Err(Failure::NotRun(cause))
-            },
-        )?;
-        let sent = Instant::now();
-        let exchange = async {
-            if *is_moving {
-                Box::pin(link.query_asking(command)).await
-            } else {
-                link.query::<Value>(command).await
-            }
+        let (how, node) = (parcel.delivery, &shard.primary);
+        let link = match node.open_link(how.channel) {
+            Some(link) if !self.is_in_doubt(how, &link) => link,
+            _ => Box::pin(self.prepare(how, shard, patience)).await?,
         };
+        let remembers_since = self.vet(how, shard, &link)?;
+        let sent = Instant::now();
         let answered = async {
-            let value = self.watch(shard, patience, exchange).await;
+            let value = if *is_moving {
+                let exchange = Box::pin(link.query_asking(&parcel.command));
+                self.watch(shard, patience, exchange).await
+            } else {
+                let exchange = pin!(link.query(&parcel.command));
+                self.watch(shard, patience, exchange).await
+            };
             let value = value.map_err(Failure::Unanswered)??;
             if how.is_replicated {
                 self.replicate(shard, &link, patience)
@@ -138,53 +132,67 @@ impl Store {
                 node.discard(&link);
             }
         })?;
-        let facts = link.facts();
-        let can_forget = !facts.has_aof && !self.0.settings.allow_volatile;
         Ok(Reply {
             value,
             writes: how.writes,
             sent,
-            remembers_since: can_forget.then_some(facts.started),
+            remembers_since,
         })
     }
 
-    /// A live connection to a server that is fit for the call.
-    async fn prepare(&self, how: Delivery, shard: &Shard) -> Result<Arc<Link>, Failure> {
-        let node = &shard.primary;
-        let link = node.link(how.channel).await?;
-        let needs = if self.0.settings.allow_volatile {
+    fn needs(&self, how: Delivery) -> Needs {
+        if self.0.settings.allow_volatile {
             Needs::Nothing
         } else {
             how.needs
-        };
-        // A write into a dead connection would have an unknown outcome. And an operator may have
-        // changed the set-up since it was read.
+        }
+    }
+
+    /// A write into a dead connection would have an unknown outcome. And an operator may have
+    /// changed the server's set-up since it was read.
+    fn is_in_doubt(&self, how: Delivery, link: &Link) -> bool {
         let may_be_dead = how.writes && how.channel == Channel::Main && link.silence() > IDLE;
-        let is_in_doubt = |facts: &Facts| {
-            needs > Needs::Nothing
+        let (needs, facts) = (self.needs(how), link.facts());
+        may_be_dead
+            || needs > Needs::Nothing
                 && (facts.read_at.elapsed() > FACTS_LIFE || facts.check(needs).is_err())
-        };
-        if may_be_dead || is_in_doubt(&link.facts()) {
-            Box::pin(link.reread_facts()).await.map_err(|failure| {
-                node.discard(&link);
-                Failure::NotRun(failure.into_error().to_string())
-            })?;
-        }
-        let facts = link.facts();
-        if shard
-            .run_id
-            .as_deref()
-            .is_some_and(|surveyed| surveyed != facts.run_id)
-        {
+    }
+
+    /// A live connection, with fresh facts about its server.
+    async fn prepare(
+        &self,
+        how: Delivery,
+        shard: &Shard,
+        patience: Patience,
+    ) -> Result<Arc<Link>, Failure> {
+        let node = &shard.primary;
+        let prepare = pin!(async {
+            let link = node.link(how.channel).await?;
+            if self.is_in_doubt(how, &link) {
+                link.reread_facts().await.map_err(|failure| {
+                    node.discard(&link);
+                    Failure::NotRun(failure.into_error().to_string())
+                })?;
+            }
+            Ok(link)
+        });
+        (self.watch(shard, patience, prepare).await).unwrap_or_else(|cause| {
             node.discard_all();
-            return Err(Failure::NotRun(format!(
-                "Redis at {} was replaced",
-                node.endpoint
-            )));
+            Err(Failure::NotRun(cause))
+        })
+    }
+
+    /// Checks that the server is fit for the call. Returns [`Reply::remembers_since`].
+    fn vet(&self, how: Delivery, shard: &Shard, link: &Link) -> Result<Option<Instant>, Failure> {
+        let (node, facts) = (&shard.primary, link.facts());
+        if (shard.run_id.as_deref()).is_some_and(|surveyed| surveyed != facts.run_id) {
+            node.discard_all();
+            let cause = format!("Redis at {} was replaced", node.endpoint);
+            return Err(Failure::NotRun(cause));
         }
-        facts.check(needs).map_err(Failure::Refused)?;
-        drop(facts);
-        Ok(link)
+        facts.check(self.needs(how)).map_err(Failure::Refused)?;
+        let can_forget = !facts.has_aof && !self.0.settings.allow_volatile;
+        Ok(can_forget.then_some(facts.started))
     }
 
     /// Waits until the replicas have what was written through `link`, or says why they may not.
@@ -196,8 +204,8 @@ impl Store {
     ) -> Result<(), String> {
         let topology = &self.0.topology;
         let endpoint = &shard.primary.endpoint;
-        if self.0.settings.replicas == Replicas::Auto {
-            let surveyed = timeout_at(patience.deadline, topology.reliable()).await;
+        if self.0.settings.replicas == Replicas::Auto && !topology.is_reliable() {
+            let surveyed = Box::pin(timeout_at(patience.deadline, topology.reliable())).await;
             surveyed.map_err(|_| format!("could not count the replicas of {endpoint}"))?;
         }
         loop {
@@ -206,9 +214,8 @@ impl Store {
             if needed == 0 {
                 return Ok(());
             }
-            let count = self
-                .watch(shard, patience, link.count_replicas(needed))
-                .await;
+            let wait = Box::pin(link.count_replicas(needed));
+            let count = self.watch(shard, patience, wait).await;
             let count = count.and_then(|count| count.map_err(|why| why.into_error().to_string()));
             match count {
                 Ok(count) if count >= needed => return Ok(()),
@@ -234,10 +241,10 @@ impl Store {
         &self,
         shard: &Shard,
         patience: Patience,
-        step: impl Future<Output = T>,
+        mut step: impl Future<Output = T> + Unpin,
     ) -> Result<T, String> {
         let endpoint = &shard.primary.endpoint;
-        let mut step = pin!(step);
+
         let mut next_look = Instant::now();
         let limit = patience.deadline.min(next_look + patience.silence);
         loop {

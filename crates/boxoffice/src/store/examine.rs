@@ -104,12 +104,12 @@ impl Store {
     async fn denied(&self, slot: Slot) -> Result<Vec<String>> {
         let scratch = self.place_beside(slot)?;
         let channel = format!("{}:inbox:doctor", self.namespace());
-        let mut call = Call::new(&PROBE, scratch.slot());
-        call.key(scratch.key("probe")).arg(&channel).read_only();
+        let mut call = Call::new(&PROBE, scratch.slot(), [scratch.key_arg("probe")].iter());
+        call.arg(&channel).read_only();
         for command in SCRIPT_COMMANDS.split(' ') {
             call.arg(command.to_uppercase());
         }
-        let mut denied: Vec<String> = self.run(&call, self.deadline()).await?.parse()?;
+        let mut denied: Vec<String> = self.run(call, self.deadline()).await?.parse()?;
 
         let mut direct = vec![["SCAN", "0"].as_slice(), &["WAIT", "0", "1"]];
         direct.extend(self.0.topology.is_sharded.then_some(["ASKING"].as_slice()));

@@ -27,8 +27,8 @@ use redis::{Cmd, FromRedisValue};
 use tokio::time::Instant;
 
 use self::address::Address;
-use self::call::Delivery;
-pub(crate) use self::call::{Call, Channel, Needs, Reply, Script};
+use self::call::Parcel;
+pub(crate) use self::call::{Call, Channel, Joined, Needs, Reply, Script};
 pub(crate) use self::examine::{Exam, ShardExam, Vitals};
 pub(crate) use self::inbox::{Inbox, Notice, Topic};
 pub(crate) use self::place::{Place, Slot};
@@ -134,17 +134,14 @@ impl Store {
     }
 
     /// Runs a script, and resends it until it is answered or the deadline comes.
-    pub(crate) async fn run(&self, call: &Call, deadline: Instant) -> Result<Reply> {
-        self.deliver(call.delivery, |resend| call.command(resend), deadline)
-            .await
+    pub(crate) fn run(&self, call: Call, deadline: Instant) -> impl Future<Output = Result<Reply>> {
+        self.deliver(call.seal(), deadline)
     }
 
     /// Runs a command that changes nothing.
     pub(crate) async fn read<T: FromRedisValue>(&self, slot: Slot, command: &Cmd) -> Result<T> {
-        let how = Delivery::of_read(slot);
-        self.deliver(how, |_| command.clone(), self.deadline())
-            .await?
-            .parse()
+        let parcel = Parcel::of_read(slot, command);
+        self.deliver(parcel, self.deadline()).await?.parse()
     }
 
     pub(crate) async fn ping(&self) -> Result<()> {

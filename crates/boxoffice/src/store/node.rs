@@ -26,6 +26,10 @@ impl Node {
         })
     }
 
+    pub(super) fn open_link(&self, channel: Channel) -> Option<Arc<Link>> {
+        self.links.lock()[channel as usize].get().cloned()
+    }
+
     pub(super) async fn link(&self, channel: Channel) -> Result<Arc<Link>, Failure> {
         let lazy = Arc::clone(&self.links.lock()[channel as usize]);
         let open = async || {

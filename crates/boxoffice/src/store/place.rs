@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use crc16::{State, XMODEM};
 use percent_encoding::percent_decode_str;
 
+use super::Joined;
+
 const SLOTS: u16 = 16_384;
 
 /// Keys that one script may touch together. Outside a Cluster, that is all of them.
@@ -35,12 +37,17 @@ impl Place {
         [&self.prefix, suffix].concat()
     }
 
+    /// The same key, to be written straight into a command.
+    pub(crate) fn key_arg<'a>(&'a self, suffix: &'a str) -> Joined<'a> {
+        Joined(self.prefix.as_bytes(), suffix.as_bytes())
+    }
+
     pub(crate) fn slot(&self) -> Slot {
         self.slot
     }
 }
 
-/// A name is a hash tag, so it can have no braces of its own.
+/// A name is a hash tag,, so it can have no braces of its own.
 fn escape(name: &str) -> Cow<'_, str> {
     if !name.contains(['%', '{', '}']) {
         return name.into();

@@ -158,12 +158,14 @@ impl Topology {
         self.wanted.notify_one();
     }
 
-    /// Returns once the map is recent enough to acknowledge a write by.
+    /// Whether the map is recent enough to acknowledge a write by.
+    pub(super) fn is_reliable(&self) -> bool {
+        self.latest.borrow().is_reliable_at(Instant::now())
+    }
+
+    /// Returns once the map is.
     pub(super) async fn reliable(&self) {
         let asked = Instant::now();
-        if self.latest.borrow().is_reliable_at(asked) {
-            return;
-        }
         let mut latest = self.latest.clone();
         while !latest.borrow_and_update().is_reliable_at(asked) {
             self.survey_soon();

@@ -72,17 +72,17 @@ impl Combine for Sender {
         deadline: Instant,
     ) -> Result<Vec<Result<Answer>>> {
         let script = if lane.is_rate { self.rate } else { &COUNTER };
-        let mut call = Call::new(script, lane.slot);
+        let mut plan = Plan::with_capacity(requests.len());
+        let seats: Vec<Seat> = requests.iter().map(|request| plan.seat(request)).collect();
+        let mut call = Call::new(script, lane.slot, plan.keys.iter().map(|(key, _)| key));
+        plan.write(&mut call);
         if lane.read_only {
             call.read_only();
         } else {
             call.replicated();
         }
-        let mut plan = Plan::with_capacity(requests.len());
-        let seats: Vec<Seat> = requests.iter().map(|request| plan.seat(request)).collect();
-        plan.write(&mut call);
 
-        let reply: Vec<u8> = self.store.run(&call, deadline).await?.parse()?;
+        let reply: Vec<u8> = self.store.run(call, deadline).await?.parse()?;
         if reply.len() != size_of::<f64>() + plan.runs.len() * ANSWER_BYTES {
             return Err(Error::Incompatible(
                 "a throttle's reply is malformed".into(),
@@ -182,9 +182,6 @@ impl<'a> Plan<'a> {
     }
 
     fn write(&self, call: &mut Call) {
-        for (key, _) in &self.keys {
-            call.key(key);
-        }
         let mut packed = Vec::with_capacity((self.runs.len() + 1) * size_of::<Run>());
         packed.put_f64_le(rand::random_range(-(1_i64 << 53)..0) as f64);
         for run in &self.runs {

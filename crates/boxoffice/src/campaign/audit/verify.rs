@@ -66,8 +66,8 @@ impl Campaign {
             && let Some(entry) = since.next().await?
         {
             if let Event::Order(moved) = entry.event {
-                suspects.remove(&format::order_field(&moved.order));
-                suspects.remove(&format::subject_field(moved.subject.as_deref()));
+                suspects.remove(&format::order_field(&moved.order).to_vec());
+                suspects.remove(&format::subject_field(moved.subject.as_deref()).to_vec());
             }
         }
         replay.note(suspects.into_values());
@@ -79,13 +79,13 @@ impl Campaign {
         while orders.len() > 0 {
             let chunk: Vec<_> = orders.by_ref().take(CHUNK).collect();
             let fields = chunk.iter().map(|order| format::order_field(&order.id));
-            let stored = self.fields(fields.collect()).await?;
+            let stored = self.fields(fields).await?;
             for (order, stored) in chunk.into_iter().zip(stored) {
                 let id = order.id.clone();
                 let live = stored.and_then(|stored| Some(Bytes(&stored).order(id.clone()).ok()?.0));
                 let what = format_args!("order {id:?}");
                 let found = Discrepancy::between(what, &Some(order), &live);
-                suspects.extend(found.map(|found| (format::order_field(&id), found)));
+                suspects.extend(found.map(|found| (format::order_field(&id).to_vec(), found)));
             }
         }
         Ok(())
@@ -103,12 +103,12 @@ impl Campaign {
         while subjects.len() > 0 {
             let chunk: Vec<_> = subjects.by_ref().take(CHUNK).collect();
             let fields = chunk.iter().map(|&(subject, ..)| field(subject));
-            let stored = self.fields(fields.collect()).await?;
+            let stored = self.fields(fields).await?;
             for ((subject, used, used_today), stored) in chunk.into_iter().zip(stored) {
                 let live = Bytes(&stored.unwrap_or_default()).subject(today).ok();
                 let what = format_args!("subject {subject:?}, in all and today");
                 let found = Discrepancy::between(what, &Some((used, used_today)), &live);
-                suspects.extend(found.map(|found| (field(subject), found)));
+                suspects.extend(found.map(|found| (field(subject).to_vec(), found)));
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::FOREVER;
 use crate::campaign::cursor::Mark;
 use crate::campaign::{Definition, Limit, Measure, Note, Operation, Order, TopUp};
+use crate::store::Joined;
 
 /// The first argument of every script: a nonce, the witness, and what is the script's own.
 pub(in crate::campaign) fn opening(witness: Option<Mark>, own: &[u8]) -> Vec<u8> {
@@ -17,19 +18,12 @@ pub(in crate::campaign) fn opening(witness: Option<Mark>, own: &[u8]) -> Vec<u8>
     [&fresh[..6], nonce, time, &seq[..6], own].concat()
 }
 
-pub(in crate::campaign) fn order_field(id: &str) -> Vec<u8> {
-    let mut field = Vec::with_capacity(1 + id.len());
-    push_order_field(&mut field, id);
-    field
+pub(in crate::campaign) fn order_field(id: &str) -> Joined<'_> {
+    Joined(b"o", id.as_bytes())
 }
 
-pub(in crate::campaign) fn push_order_field(out: &mut Vec<u8>, id: &str) {
-    out.push(b'o');
-    out.extend_from_slice(id.as_bytes());
-}
-
-pub(in crate::campaign) fn subject_field(subject: Option<&str>) -> Vec<u8> {
-    [b"s", subject.unwrap_or_default().as_bytes()].concat()
+pub(in crate::campaign) fn subject_field(subject: Option<&str>) -> Joined<'_> {
+    Joined(b"s", subject.unwrap_or_default().as_bytes())
 }
 
 /// The operations as orders.lua takes them. A deduct is laid out as its own journal record.
@@ -51,10 +45,9 @@ pub(in crate::campaign) fn operations(operations: &VecDeque<Operation>) -> Vec<u
         };
         out.extend_from_slice(&numbers(verb, sizes));
         out.put_u16_le(1 + name.len() as u16);
-        out.push(b's');
-        out.extend_from_slice(name.as_bytes());
+        subject_field(Some(name)).append_to(&mut out);
         out.push((operation.order_id().len() - 1) as u8);
-        push_order_field(&mut out, operation.order_id());
+        order_field(operation.order_id()).append_to(&mut out);
     }
     for (at, order, by) in repairs {
         let note_at = out.len() as u64 + 1;

@@ -8,8 +8,7 @@ use std::ops::RangeInclusive;
 
 pub(super) use self::decode::{Bytes, Head, Recorded};
 pub(super) use self::encode::{
-    definition, double, journalled, opening, operations, order_field, push_order_field,
-    subject_field, top_up,
+    definition, double, journalled, opening, operations, order_field, subject_field, top_up,
 };
 use super::{Limit, Refusal};
 use crate::{Error, Result};

@@ -1,7 +1,7 @@
 -- Decides a batch of operations on orders, each alone and in turn. Follows book.lua and steps.lua.
 --
 -- Own         how many operations, in two bytes; whether an earlier call with them may still be on
---             its way, and whether two are on one order, in a byte each
+--             its way, whether two are on one order, and whether Redis is full, in a byte each
 -- ARGV[2]     the operations, laid out like journal records, and then the notes of repairs
 -- ARGV[3...]  each operation's order field; after a lone one, its subject's field too
 --
@@ -16,6 +16,7 @@
 --   D order    done                     ?              no such order
 --   B order    done; the rest is back   ! order        the id has other content
 --   P order    done before              S              the order needs a subject
+--   M          it needs memory, and Redis is full
 --
 -- This is the hot path, so it is one loop over locals, in five stages.
 --
@@ -42,7 +43,7 @@ local STATE, ORDER = '<c1I5I6', '<c1I5I6xI6I4I5Hc0xB'
 local SUBJECT = '<I7I5I4HB'
 
 local args, operations = ARGV, ARGV[2]
-local count, resent, repeats = decode('<HBB', args[1], OWN)
+local count, resent, repeats, full = decode('<HBBB', args[1], OWN)
 local in_doubt = resent == 1 or args[#args] == '1'
 local today, batch = (midnight + day_offset) / DAY, seq + 1
 -- Fields as this script has read or changed them; false if absent.
@@ -130,7 +131,9 @@ for i = 1 - due, count do
   else
     step = 'G'
   end
-  if gate ~= OPEN and step then
+  if full == 1 and step and verb ~= 'K' and (not state or state == 'b' or step == 'F') then
+    step, answer, reason = nil, 'M', nil
+  elseif gate ~= OPEN and step then
     if step == 'G' or mode == CLOSED and step ~= 'E' or mode == SUSPENDED and step == 'L' then
       reason = gate
     end

@@ -129,7 +129,20 @@ async fn when_memory_is_full_only_new_orders_stop() {
     );
     assert!(accepted(sale.deduct(order(1, 10)).await).replayed);
     accepted(sale.confirm("1").await);
-    accepted(sale.cancel("1").await);
+    let mixed = vec![
+        Operation::Deduct(order(2, 10)),
+        Operation::Refund(Refund::new("1", "r", 1)),
+        Operation::Deduct(order(1, 10)),
+        Operation::Cancel("unknown".into()),
+        Operation::Cancel("1".into()),
+    ];
+    let answers = sale.batch(mixed).await.unwrap();
+    let codes = Vec::from_iter(answers.iter().map(|answer| match answer {
+        Ok(outcome) => Ok(outcome.is_accepted()),
+        Err(error) => Err(error.code()),
+    }));
+    let no_room = Err("not_applied");
+    assert_eq!(codes, [no_room, no_room, Ok(true), no_room, Ok(true)]);
     assert_eq!(verified(&sale).await.position.seq(), 4);
     accepted(sale.close(&by()).await);
     accepted(sale.purge().await);
