@@ -3,6 +3,8 @@
 
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
+/// Work that [`Tasks::flush`] waits for, until it is dropped.
+pub(crate) use tokio_util::task::task_tracker::TaskTrackerToken as Unflushed;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tasks {
@@ -28,6 +30,10 @@ impl Tasks {
     /// Starts a task that [`flush`](Self::flush) waits for.
     pub(crate) fn spawn_flushed(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.flushed.spawn_on(task, &self.runtime);
+    }
+
+    pub(crate) fn unflushed(&self) -> Unflushed {
+        self.flushed.token()
     }
 
     pub(crate) async fn flush(&self) {

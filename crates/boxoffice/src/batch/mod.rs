@@ -2,29 +2,35 @@
 //!
 //! Calls that can share a script run wait in one *lane*. A lane has one batch in flight, and the
 //! next gathers meanwhile. There is no timer: a lone call goes at once, and batches grow with the
-//! load. A lane, and its task, exist only while it has work.
+//! load. A lane, and its task, end soon after its work does.
 
 mod queue;
 #[cfg(test)]
 mod tests;
 
-use std::collections::hash_map::Entry;
+use std::future::poll_fn;
 use std::hash::Hash;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use tokio::time::Instant;
+use tokio::time::{Instant, Sleep, sleep};
 
 use self::queue::{Answer, Callback, Queue, Taken, Waiting};
 use crate::store::Store;
-use crate::tasks::Tasks;
+use crate::tasks::{Tasks, Unflushed};
 use crate::{Error, Result};
 
 /// The weight that may wait in one batcher. Urgent calls have as much room again.
 const MAX_QUEUED: usize = 250_000;
+
+/// An idle lane is kept for this long at most, because starting its task costs a lone call more than
+/// the rest of the batcher does.
+const LINGER: Duration = Duration::from_millis(20);
 
 /// How one kind of request is sent to Redis in bulk.
 pub(crate) trait Combine: Send + Sync + 'static {
@@ -69,8 +75,16 @@ struct Shared<C: Combine> {
 }
 
 struct Lanes<C: Combine> {
-    queues: HashMap<C::Lane, Queue<C>>,
+    open: HashMap<C::Lane, Lane<C>>,
     weight: usize,
+}
+
+struct Lane<C: Combine> {
+    queue: Queue<C>,
+    /// Held from a call's arrival until the lane is idle again.
+    work: Option<Unflushed>,
+    /// The task, while it waits for a call.
+    idler: Option<Waker>,
 }
 
 impl<C: Combine> Batcher<C> {
@@ -80,7 +94,7 @@ impl<C: Combine> Batcher<C> {
 
     fn on(tasks: Tasks, timeout: Duration, combiner: C) -> Self {
         let lanes = Mutex::new(Lanes {
-            queues: HashMap::default(),
+            open: HashMap::default(),
             weight: 0,
         });
         Self(Arc::new(Shared {
@@ -139,19 +153,27 @@ impl<C: Combine> Batcher<C> {
             return waiting.answer.give(Err(Error::Overloaded(cause)));
         }
         lanes.weight += waiting.weight;
-        match lanes.queues.entry(lane) {
-            Entry::Occupied(queue) => queue.into_mut().push(waiting, priority),
-            Entry::Vacant(vacant) => {
-                let lane = vacant.key().clone();
-                vacant.insert(Queue::new()).push(waiting, priority);
-                drop(lanes);
-                let sender = LaneSender {
-                    shared: Arc::clone(&self.0),
-                    lane,
-                    is_open: true,
-                };
-                self.0.tasks.spawn_flushed(sender.run());
+        let mut sender = None;
+        let lane = lanes.open.entry(lane).or_insert_with_key(|lane| {
+            sender = Some(LaneSender {
+                shared: Arc::clone(&self.0),
+                lane: lane.clone(),
+                is_open: true,
+            });
+            Lane {
+                queue: Queue::new(),
+                work: None,
+                idler: None,
             }
+        });
+        lane.queue.push(waiting, priority);
+        lane.work.get_or_insert_with(|| self.0.tasks.unflushed());
+        let idler = lane.idler.take();
+        drop(lanes);
+        if let Some(sender) = sender {
+            self.0.tasks.spawn(sender.run());
+        } else if let Some(idler) = idler {
+            idler.wake();
         }
     }
 }
@@ -176,7 +198,8 @@ struct LaneSender<C: Combine> {
 
 impl<C: Combine> LaneSender<C> {
     async fn run(mut self) {
-        while let Some(taken) = self.take() {
+        let mut closing = pin!(sleep(LINGER));
+        while let Some(taken) = poll_fn(|cx| self.poll_next(cx, closing.as_mut())).await {
             for answer in taken.overdue {
                 let cause = "the call's time ran out while it waited for Redis";
                 answer.give(Err(Error::NotApplied(cause.into())));
@@ -195,20 +218,32 @@ impl<C: Combine> LaneSender<C> {
         }
     }
 
-    /// The next batch. If there is none, the lane is closed.
-    fn take(&mut self) -> Option<Taken<C>> {
+    /// The next batch, or `None` once the lane is closed.
+    fn poll_next(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut closing: Pin<&mut Sleep>,
+    ) -> Poll<Option<Taken<C>>> {
         let mut lanes = self.shared.lanes.lock();
-        let queue = lanes.queues.get_mut(&self.lane)?;
+        let Some(Lane { queue, work, idler }) = lanes.open.get_mut(&self.lane) else {
+            return Poll::Ready(None);
+        };
         if queue.is_empty() {
-            lanes.queues.remove(&self.lane);
+            let has_worked = work.take().is_some();
+            if has_worked && closing.is_elapsed() {
+                closing.as_mut().reset(Instant::now() + LINGER);
+            }
+            *idler = Some(cx.waker().clone());
+            ready!(closing.poll(cx));
+            lanes.open.remove(&self.lane);
             self.is_open = false;
-            return None;
+            return Poll::Ready(None);
         }
         let before = queue.weight();
         let taken = queue.take(self.shared.timeout);
         lanes.weight -= before - queue.weight();
         metrics::gauge!("boxoffice_queue_depth", "batcher" => C::NAME).set(lanes.weight as f64);
-        Some(taken)
+        Poll::Ready(Some(taken))
     }
 
     async fn send(&self, requests: Vec<C::Request>, answers: Vec<Answer<C>>, deadline: Instant) {
@@ -232,8 +267,8 @@ impl<C: Combine> Drop for LaneSender<C> {
     fn drop(&mut self) {
         if self.is_open {
             let mut lanes = self.shared.lanes.lock();
-            let abandoned = lanes.queues.remove(&self.lane);
-            lanes.weight -= abandoned.as_ref().map_or(0, Queue::weight);
+            let abandoned = lanes.open.remove(&self.lane);
+            lanes.weight -= abandoned.as_ref().map_or(0, |lane| lane.queue.weight());
             drop(lanes);
         }
     }

@@ -42,7 +42,28 @@ async fn a_lone_call_goes_at_once_and_leaves_no_lane() {
     let start = Instant::now();
     assert_eq!(batcher.call('a', 4, Normal).await, Ok(8));
     assert_eq!(start.elapsed(), Duration::ZERO);
-    assert!(batcher.0.lanes.lock().queues.is_empty());
+    batcher.0.tasks.flush().await;
+    assert_eq!(start.elapsed(), Duration::ZERO);
+    sleep(2 * LINGER).await;
+    assert!(batcher.0.lanes.lock().open.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_finds_its_lane_idle_goes_at_once_and_is_flushed() {
+    let batcher = doubler(LINGER * 3);
+    for (number, pause) in [
+        (1, LINGER / 2),
+        (2, LINGER),
+        (3, LINGER * 2),
+        (4, Duration::ZERO),
+    ] {
+        let start = Instant::now();
+        batcher.post('a', number, Normal, drop);
+        batcher.0.tasks.flush().await;
+        assert_eq!(start.elapsed(), LINGER * 3);
+        sleep(pause).await;
+    }
+    assert_eq!(batches(&batcher), [[1], [2], [3], [4]]);
 }
 
 #[tokio::test(start_paused = true)]
