@@ -35,7 +35,7 @@ impl Client {
     /// The lock of this name. It costs nothing until it is acquired.
     pub fn lock(&self, name: impl AsRef<str>) -> Lock {
         let name = name.as_ref();
-        let place = name::check("lock's name", name);
+        let place = name::check("lock name", name);
         Lock {
             locks: Arc::clone(&self.0.locks),
             place: place.map(|()| Arc::new(self.0.store.place(KIND, name))),

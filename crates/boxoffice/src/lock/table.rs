@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
@@ -55,7 +56,7 @@ pub(super) struct Table {
     /// Empty between events, and kept for its allocation.
     actions: Vec<Action<Caller>>,
     pub(super) alarm: Alarm,
-    pub(super) outbox: Vec<Step>,
+    pub(super) outbox: SmallVec<[Step; 2]>,
 }
 
 struct Entry {
@@ -226,7 +227,7 @@ impl Table {
             return None;
         }
         let entry = self.turns.remove(&serial)?;
-        if self.newest.get(&entry.place) == Some(&serial) {
+        if entry.next.is_none() {
             self.newest.remove(&entry.place);
         }
         Some((entry.next?, Event::Passed(passed?)))
