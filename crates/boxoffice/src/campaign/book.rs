@@ -60,6 +60,7 @@ pub(super) struct Opened {
 
 pub(super) struct Books {
     pub(super) store: Store,
+    /// One for each campaign that Redis has shown this client, so a stray name adds none.
     witnesses: Mutex<HashMap<Box<str>, Mark>>,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use bytes::BufMut;
 use foldhash::HashSet;
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -77,17 +78,17 @@ impl Books {
         attempt: &Attempt,
         deadline: Instant,
     ) -> Result<Opened> {
-        let [low, high] = (operations.len() as u16).to_le_bytes();
-        let flags = [
-            attempt.in_doubt,
-            has_repeats(operations),
-            attempt.turned_away.is_some(),
-        ];
-        let [in_doubt, repeats, is_full] = flags.map(u8::from);
+        let mut own = Vec::with_capacity(16 * operations.len());
+        own.put_u16_le(operations.len() as u16);
+        let is_full = attempt.turned_away.is_some();
+        own.extend([attempt.in_doubt, has_repeats(operations), is_full].map(u8::from));
+        if operations.len() > 1 {
+            format::subjects(operations, &mut own);
+        }
         let request = Request {
             script: &ORDERS,
             witness: Witness::Own,
-            own: &[low, high, in_doubt, repeats, is_full],
+            own: &own,
             deadline,
         };
         let finish = |call: &mut Call| {

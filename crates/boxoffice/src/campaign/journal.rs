@@ -51,17 +51,14 @@ impl Campaign {
 
     /// The entries that one script wrote along with entry `seq`.
     pub(super) async fn batch_with(&self, seq: u64) -> Result<Vec<Recorded>> {
-        type StreamEntry = (Vec<u8>, (Vec<u8>, Vec<u8>));
         let place = self.books().place(self.name());
-        let mut range = redis::cmd("XRANGE");
-        range
-            .arg(place.key(format::JOURNAL))
-            .arg(seq)
-            .arg("+")
-            .arg("COUNT")
-            .arg(1);
-        let found: Vec<StreamEntry> = self.books().store.read(place.slot(), &range).await?;
-        let (id, (header, records)) = found.first().ok_or_else(|| self.gap(seq))?;
+        let key = place.key_arg(format::JOURNAL);
+        let found = self
+            .books()
+            .store
+            .entry_from(place.slot(), key, seq)
+            .await?;
+        let (id, (header, records)) = &found.ok_or_else(|| self.gap(seq))?;
         Bytes(records).batch(id, header)
     }
 
@@ -72,7 +69,8 @@ impl Campaign {
 }
 
 impl Journal {
-    /// Stops at a position, such as that of a [`Status`](super::Status).
+    /// Stops at a position, such as that of a [`Status`](super::Status). If the journal has not
+    /// reached it yet, the reader waits.
     pub fn until(mut self, position: Cursor) -> Self {
         self.end = Some(position.seq());
         self

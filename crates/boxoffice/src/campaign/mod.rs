@@ -73,17 +73,21 @@ impl Client {
     }
 
     /// The status of every campaign, by name. It scans all of Redis's keys, so it is for
-    /// operators and not for a request's path.
+    /// operators and not for a request's path. A campaign that this version cannot read is logged
+    /// and left out.
     pub async fn campaigns(&self) -> Result<Vec<Status>> {
         let names = self.0.store.scan(book::KIND).await?;
         let campaigns: Vec<_> = names.iter().map(|name| self.campaign(name)).collect();
-        let read = |campaign: Campaign| async move { campaign.status().await };
+        let read = |campaign: Campaign| async move { (campaign.status().await, campaign.name) };
         let mut statuses = stream::iter(campaigns).map(read).buffered(LISTING_WIDTH);
         let mut found = Vec::new();
-        while let Some(status) = statuses.next().await {
+        while let Some((status, name)) = statuses.next().await {
             match status {
                 // A purge leaves a trace.
                 Err(Error::NotFound(_)) => {}
+                Err(error @ Error::Incompatible(_)) => {
+                    tracing::warn!(%error, %name, "left a campaign out of the list")
+                }
                 status => found.push(status?),
             }
         }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use redis::ToRedisArgs;
 
 use super::book::{Opened, READ, Request, Witness, no_order};
 use super::format::{self, Bytes};
@@ -12,7 +11,7 @@ use super::{
     Campaign, Cursor, Definition, Entry, Measure, Operation, OrderRecord, Refusal, Room, Scope,
     Usage,
 };
-use crate::store::Joined;
+use crate::store::{Joined, Words};
 use crate::{Error, Result, name};
 
 /// The most orders in one [`SubjectStatus`].
@@ -261,7 +260,7 @@ impl Campaign {
     }
 
     /// Runs read.lua after the holds that are overdue have been freed.
-    async fn read_settled(&self, own: &[u8], args: impl ToRedisArgs + Copy) -> Result<Opened> {
+    async fn read_settled(&self, own: &[u8], args: impl Words + Copy) -> Result<Opened> {
         name::check("campaign name", self.name())?;
         let (books, deadline) = (self.books(), self.books().store.deadline());
         let read = || {
@@ -289,11 +288,7 @@ impl Campaign {
         fields: impl IntoIterator<Item = Joined<'a>>,
     ) -> Result<Vec<Option<Vec<u8>>>> {
         let place = self.books().place(self.name());
-        let mut command = redis::cmd("HMGET");
-        command.arg(place.key_arg(format::BOOK));
-        for field in fields {
-            command.arg(field);
-        }
-        self.books().store.read(place.slot(), &command).await
+        let key = place.key_arg(format::BOOK);
+        self.books().store.fields(place.slot(), key, fields).await
     }
 }

@@ -26,10 +26,9 @@ const AFTER_REFUSAL: Duration = Duration::from_secs(10);
 pub(crate) enum Topic {
     Lock = b'L',
     Flight = b'F',
-    Campaign = b'C',
 }
 
-const TOPICS: [Topic; 3] = [Topic::Lock, Topic::Flight, Topic::Campaign];
+const TOPICS: [Topic; 2] = [Topic::Lock, Topic::Flight];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Notice<'a> {

@@ -23,6 +23,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
+/// What can be one or more of a call's arguments.
+pub(crate) use redis::ToRedisArgs as Words;
 use redis::{Cmd, FromRedisValue};
 use tokio::time::Instant;
 
@@ -41,6 +43,9 @@ use crate::{Error, Result};
 
 /// How many keys one step of a scan looks at.
 const SCAN_STEP: usize = 2_000;
+
+/// An id, and the name and value of the one field.
+pub(crate) type StreamEntry = (Vec<u8>, (Vec<u8>, Vec<u8>));
 
 #[derive(Clone)]
 pub(crate) struct Store(Arc<Shared>);
@@ -138,8 +143,34 @@ impl Store {
         self.deliver(call.seal(), deadline)
     }
 
+    /// Some fields of a hash.
+    pub(crate) async fn fields(
+        &self,
+        slot: Slot,
+        key: Joined<'_>,
+        fields: impl IntoIterator<Item: Words>,
+    ) -> Result<Vec<Option<Vec<u8>>>> {
+        let mut command = redis::cmd("HMGET");
+        command.arg(key);
+        for field in fields {
+            command.arg(field);
+        }
+        self.read(slot, &command).await
+    }
+
+    /// The first entry of a stream whose id is `id` or later.
+    pub(crate) async fn entry_from(
+        &self,
+        slot: Slot,
+        key: Joined<'_>,
+        id: u64,
+    ) -> Result<Option<StreamEntry>> {
+        let command = redis::cmd("XRANGE").arg((key, id, "+", "COUNT", 1)).take();
+        Ok(self.read::<Vec<StreamEntry>>(slot, &command).await?.pop())
+    }
+
     /// Runs a command that changes nothing.
-    pub(crate) async fn read<T: FromRedisValue>(&self, slot: Slot, command: &Cmd) -> Result<T> {
+    async fn read<T: FromRedisValue>(&self, slot: Slot, command: &Cmd) -> Result<T> {
         let parcel = Parcel::of_read(slot, command);
         self.deliver(parcel, self.deadline()).await?.parse()
     }

@@ -57,6 +57,22 @@ pub(in crate::campaign) fn operations(operations: &VecDeque<Operation>) -> Vec<u
     out
 }
 
+/// The subject that orders.lua should read ahead for each operation.
+pub(in crate::campaign) fn subjects(operations: &VecDeque<Operation>, out: &mut Vec<u8>) {
+    for operation in operations {
+        let field = match operation {
+            Operation::Deduct(_) | Operation::Check(_) | Operation::Repair(..) => {
+                subject_field(operation.subject())
+            }
+            Operation::Cancel(_) | Operation::Refund(_) => Joined(b"o", b""),
+            // Only a late confirm needs one, which is too rare to read ahead for.
+            Operation::Confirm(_) | Operation::Show(_) => Joined(b"", b""),
+        };
+        out.put_u16_le((field.0.len() + field.1.len()) as u16);
+        field.append_to(&mut *out);
+    }
+}
+
 fn terms(verb: u8, order: &Order) -> (u8, [u64; 3], &str) {
     let hold = order.hold.map_or(0, |hold| hold.as_millis() as u64);
     let subject = order.subject.as_deref().unwrap_or_default();

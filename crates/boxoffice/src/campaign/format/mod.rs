@@ -8,7 +8,8 @@ use std::ops::RangeInclusive;
 
 pub(super) use self::decode::{Bytes, Head, Recorded};
 pub(super) use self::encode::{
-    definition, double, journalled, opening, operations, order_field, subject_field, top_up,
+    definition, double, journalled, opening, operations, order_field, subject_field, subjects,
+    top_up,
 };
 use super::{Limit, Refusal};
 use crate::{Error, Result};

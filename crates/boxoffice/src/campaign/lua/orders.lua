@@ -1,7 +1,8 @@
 -- Decides a batch of operations on orders, each alone and in turn. Follows book.lua and steps.lua.
 --
 -- Own         how many operations, in two bytes; whether an earlier call with them may still be on
---             its way, whether two are on one order, and whether Redis is full, in a byte each
+--             its way, whether two are on one order, and whether Redis is full, in a byte each.
+--             Then, unless there is only one, the subject to read for each: see steps.lua
 -- ARGV[2]     the operations, laid out like journal records, and then the notes of repairs
 -- ARGV[3...]  each operation's order field; after a lone one, its subject's field too
 --
@@ -43,13 +44,17 @@ local STATE, ORDER = '<c1I5I6', '<c1I5I6xI6I4I5Hc0xB'
 local SUBJECT = '<I7I5I4HB'
 
 local args, operations = ARGV, ARGV[2]
-local count, resent, repeats, full = decode('<HBBB', args[1], OWN)
+local count, resent, repeats, full, subjects_at = decode('<HBBB', args[1], OWN)
 local in_doubt = resent == 1 or args[#args] == '1'
 local today, batch = (midnight + day_offset) / DAY, seq + 1
--- Fields as this script has read or changed them; false if absent.
+-- Fields that this script has changed, and a lone operation's subject, which is false if absent.
 local cache = count == 1 and { [args[4]] = fetched[4] } or {}
--- The subject that each operation names, once they have been read.
-local subjects = count == 1 and { args[4] }
+-- Once they have been read: each operation's subject, and their records from operation `first` on.
+local subjects, records, first
+local has_day_limit = max_day_amount < ANY_AMOUNT or max_day_units < ANY_UNITS
+  or max_day_orders < ANY_ORDERS
+local has_own_day_limit = max_own_day_amount < ANY_AMOUNT or max_own_day_units < ANY_UNITS
+  or max_own_day_orders < ANY_ORDERS
 
 -- Overdue holds go first, as operations of their own.
 local due, overdue, overdue_orders = 0, nil, nil
@@ -59,7 +64,7 @@ if next_expiry <= now then
   next_expiry = tonumber(call('ZRANGE', HOLDS, due, due, 'WITHSCORES')[2]) or math.huge
   overdue_orders = due > 0 and call('HMGET', BOOK, unpack(overdue))
 end
-local still_overdue = next_expiry <= now
+local still_overdue, orders_repeat = next_expiry <= now, repeats == 1 or due > 0
 
 local answers, answered = { nil }, 0
 local batch_bytes, spent_now, held_now, deadline, score, last_reason, last_left, last_refusal
@@ -72,7 +77,7 @@ for i = 1 - due, count do
   local field, order, verb, amount, units, number, size
   if i > 0 then
     field = args[2 + i]
-    order = cache[field] or fetched[2 + i]
+    order = orders_repeat and cache[field] or fetched[2 + i]
     verb, amount, units, number, size = decode(TERMS_START, operations, at)
     at = at + 19 + size + #field
   else
@@ -124,9 +129,8 @@ for i = 1 - due, count do
   elseif not has_content or verb == 'R' then
     step, becomes = next_step(verb)
     answer = not step and becomes
-  elseif size == #NO_SUBJECT and (math.min(max_own_amount, max_own_day_amount) < ANY_AMOUNT
-    or math.min(max_own_units, max_own_day_units) < ANY_UNITS
-    or math.min(max_own_orders, max_own_day_orders) < ANY_ORDERS) then
+  elseif size == #NO_SUBJECT and (has_own_day_limit or max_own_amount < ANY_AMOUNT
+    or max_own_units < ANY_UNITS or max_own_orders < ANY_ORDERS) then
     answer = 'S'
   else
     step = 'G'
@@ -146,6 +150,7 @@ for i = 1 - due, count do
     (step == 'G' or step == 'L' or step == 'R') and 1
     or (step == 'X' or step == 'U' or step == 'E') and -1
     or step == 'F' and 0)
+  -- The reasons are numbered as in docs/format.md: amount, units and orders of each scope.
   if step == 'R' and orders then
     if amount > ANY_AMOUNT - used_amount then reason, left = 1, ANY_AMOUNT - used_amount
     elseif units > ANY_UNITS - used_units then reason, left = 2, ANY_UNITS - used_units
@@ -156,21 +161,27 @@ for i = 1 - due, count do
     elseif amount > max_amount - used_amount then reason, left = 1, max_amount - used_amount
     elseif units > max_units - used_units then reason, left = 2, max_units - used_units
     elseif used_orders >= max_orders then reason = 3
-    elseif amount > max_day_amount - today_amount then
-      reason, left = 4, max_day_amount - today_amount
-    elseif units > max_day_units - today_units then reason, left = 5, max_day_units - today_units
-    elseif today_orders >= max_day_orders then reason = 6
+    elseif has_day_limit then
+      if amount > max_day_amount - today_amount then reason, left = 4, max_day_amount - today_amount
+      elseif units > max_day_units - today_units then reason, left = 5, max_day_units - today_units
+      elseif today_orders >= max_day_orders then reason = 6
+      end
     end
   end
   if orders and not reason then
     -- Subjects are read when the first is needed: a batch that meets a sell-out needs none.
-    if not subjects and i > 0 then
-      subjects = read_subjects(cache, fetched, operations, start, i, count)
+    if not subjects and i > 0 and count > 1 then
+      first, subjects, records = i, read_subjects(fetched, subjects_at, i, count)
     end
-    subject = subject or subjects[i]
+    local listed = subjects and subjects[i]
+    subject = subject or listed or args[4]
     local record = cache[subject]
     if record == nil then
-      record = call('HGET', BOOK, subject)
+      if subject == listed then
+        record = records[i - first + 1]
+      else
+        record = call('HGET', BOOK, subject)
+      end
     end
     local own_amount, own_units, own_orders, past_amount, past_units, past_orders = 0, 0, 0, 0, 0, 0
     if record then
@@ -188,11 +199,14 @@ for i = 1 - due, count do
       if amount > max_own_amount - own_amount then reason, left = 7, max_own_amount - own_amount
       elseif units > max_own_units - own_units then reason, left = 8, max_own_units - own_units
       elseif own_orders >= max_own_orders then reason = 9
-      elseif amount > max_own_day_amount - (own_amount - past_amount) then
-        reason, left = 10, max_own_day_amount - (own_amount - past_amount)
-      elseif units > max_own_day_units - (own_units - past_units) then
-        reason, left = 11, max_own_day_units - (own_units - past_units)
-      elseif own_orders - past_orders >= max_own_day_orders then reason = 12
+      elseif has_own_day_limit then
+        local day_amount, day_units = own_amount - past_amount, own_units - past_units
+        if amount > max_own_day_amount - day_amount then
+          reason, left = 10, max_own_day_amount - day_amount
+        elseif units > max_own_day_units - day_units then
+          reason, left = 11, max_own_day_units - day_units
+        elseif own_orders - past_orders >= max_own_day_orders then reason = 12
+        end
       end
     end
 
@@ -201,14 +215,17 @@ for i = 1 - due, count do
       if orders ~= 1 then
         by_amount, by_units = -amount, -units
       end
-      used_amount, used_units = used_amount + by_amount, used_units + by_units
+      used_amount = used_amount + by_amount
+      used_units = used_units + by_units
       used_orders = used_orders + orders
       -- A return is credited to the day that was charged.
       if orders == 1 or charged >= midnight then
-        today_amount, today_units = today_amount + by_amount, today_units + by_units
+        today_amount = today_amount + by_amount
+        today_units = today_units + by_units
         today_orders = today_orders + orders
       else
-        past_amount, past_units = past_amount + by_amount, past_units + by_units
+        past_amount = past_amount + by_amount
+        past_units = past_units + by_units
         past_orders = past_orders + orders
       end
       local link = (not state or state == 'b') and field or newest
@@ -217,7 +234,9 @@ for i = 1 - due, count do
         own_amount + by_amount, own_units + by_units, own_orders + orders, today,
         past and past .. link or link)
       cache[subject] = record
-      writes[written + 1], writes[written + 2], written = subject, record, written + 2
+      written = written + 2
+      writes[written - 1] = subject
+      writes[written] = record
     end
   end
 
@@ -304,18 +323,21 @@ for i = 1 - due, count do
     end
   end
   if step then
-    if repeats == 1 or i <= 0 then
+    if orders_repeat then
       cache[field] = order
     end
     events = events + 1
-    writes[written + 1], writes[written + 2], written = field, order, written + 2
+    written = written + 2
+    writes[written - 1] = field
+    writes[written] = order
   end
 
   -- 5. Answer. No id has the byte 255, so it can end an order.
   if i > 0 then
     answered = answered + 1
     answers[answered] = answer
-    if order and (answer == 'D' or answer == 'B' or answer == 'P' or answer == '!') then
+    if answer ~= 'G' and order
+      and (answer == 'D' or answer == 'B' or answer == 'P' or answer == '!') then
       answers[answered + 1], answers[answered + 2], answered = order, '\255', answered + 2
     end
   end

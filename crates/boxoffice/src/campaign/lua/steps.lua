@@ -38,35 +38,20 @@ local function next_step(verb, state)
   return nil, nil, state == EXPIRED and HAS_EXPIRED or WAS_CANCELLED
 end
 
--- Reads into `cache`, with one call, the subjects that operations `first` to `last` may need, and
--- returns them by operation. Operation `first` starts at `at`.
-local function read_subjects(cache, fetched, operations, at, first, last)
-  local decode, byte, fields = struct.unpack, string.byte, ARGV
-  local CONFIRM, CANCEL = 67, 88
-  local subjects, wanted, count = {}, {}, 0
+-- Reads with one call the subjects that operations `first` to `last` may need, which are listed in
+-- ARGV[1] from `at`: each is a subject's field, 'o' for that of the stored order, or '' for none.
+-- Returns each operation's subject, and the records from `first` on.
+local function read_subjects(fetched, at, first, last)
+  local decode = struct.unpack
+  local OF_THE_ORDER = 'o'
+  local subjects = { decode('<' .. string.rep('Hc0', last), ARGV[1], at) }
   for i = first, last do
-    local order = fetched[2 + i]
-    local verb, subject = order and byte(operations, at), nil
-    if verb == CANCEL or verb == CONFIRM then
-      at = at + 20 + #fields[2 + i]
-    else
-      subject, at = decode('<Hc0', operations, at + 16)
-      at = at + 1 + #fields[2 + i]
-    end
-    subjects[i] = subject
-    if order then
-      subject = verb ~= CONFIRM and decode('<Hc0', order, 29)
-    end
-    if subject and cache[subject] == nil then
-      count = count + 1
-      wanted[count] = subject
+    if subjects[i] == OF_THE_ORDER then
+      local order = fetched[2 + i]
+      subjects[i] = order and decode('<Hc0', order, 29) or ''
     end
   end
-  local records = count > 0 and redis.call('HMGET', KEYS[1], unpack(wanted))
-  for i = 1, count do
-    cache[wanted[i]] = records[i]
-  end
-  return subjects
+  return subjects, redis.call('HMGET', KEYS[1], unpack(subjects, first, last))
 end
 
 -- luacheck: pop

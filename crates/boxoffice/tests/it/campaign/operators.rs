@@ -230,4 +230,13 @@ async fn a_newer_format_is_refused_and_left_alone() {
         node.query::<String>(&["HGET", &key, "head"]).await,
         "\u{2}something new"
     );
+
+    let client = Client::connect(node.url()).await.unwrap();
+    let other = client.campaign("other");
+    other.create(&budget(100), &by()).await.unwrap();
+    let listed = client.campaigns().await.unwrap();
+    assert_eq!(
+        Vec::from_iter(listed.iter().map(|status| &*status.name)),
+        ["other"]
+    );
 }
