@@ -91,9 +91,9 @@ public final class Boxoffice implements AutoCloseable {
       this.urls = Arrays.asList(urls.clone());
     }
 
-    /** Sets the bearer token, for nodes that run with {@code --tokens}. */
+    /** Sets the bearer token, for nodes that run with {@code --tokens}. Null sends none. */
     public Builder token(String secret) {
-      if (!secret.matches("\\p{Graph}+")) {
+      if (secret != null && !secret.matches("\\p{Graph}+")) {
         throw new IllegalArgumentException("a token is printable ASCII, with no space or newline");
       }
       token = secret;

@@ -114,7 +114,7 @@ class TransportTest extends Fixture {
     Path tokens = Files.write(folder.resolve("tokens"), Arrays.asList("board read " + secret));
     try (Serve node = Serve.another("--tokens", tokens.toString());
         Boxoffice reader = Boxoffice.builder(node.url).token(secret).build();
-        Boxoffice stranger = connect(node.url)) {
+        Boxoffice stranger = Boxoffice.builder(node.url).token(null).build()) {
       assertEquals(0, reader.counter(name).read());
       assertEquals("forbidden", codeOf(() -> reader.campaign(name).cancel("A")));
       assertEquals("unauthorized", codeOf(() -> stranger.counter(name).read()));
