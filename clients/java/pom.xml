@@ -22,15 +22,18 @@
   </properties>
 
   <dependencies>
+    <!-- These two are optional so that users do not inherit them: the jar has its own copies. -->
     <dependency>
       <groupId>com.squareup.okhttp3</groupId>
       <artifactId>okhttp-jvm</artifactId>
       <version>5.5.1</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
       <version>2.15.0</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
@@ -48,6 +51,18 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../..</directory>
+        <includes>
+          <include>LICENSE-*</include>
+        </includes>
+        <targetPath>META-INF</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
@@ -87,16 +102,90 @@
             <sun.net.httpserver.nodelay>true</sun.net.httpserver.nodelay>
           </systemPropertyVariables>
         </configuration>
+        <executions>
+          <execution>
+            <id>packaged</id>
+            <phase>integration-test</phase>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <test>JarCheck</test>
+              <systemPropertyVariables>
+                <boxoffice.jar>${project.build.directory}/${project.build.finalName}.jar</boxoffice.jar>
+              </systemPropertyVariables>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
         <configuration>
+          <!-- Or a second build would shade the first one's jar again. -->
+          <forceCreation>true</forceCreation>
           <archive>
             <manifestEntries>
               <Automatic-Module-Name>boxoffice</Automatic-Module-Name>
             </manifestEntries>
           </archive>
+        </configuration>
+      </plugin>
+      <!-- A service's own versions would replace ours, and Spring Boot 2's Kotlin breaks OkHttp. -->
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.1</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+          </execution>
+        </executions>
+        <configuration>
+          <createDependencyReducedPom>false</createDependencyReducedPom>
+          <artifactSet>
+            <excludes>
+              <exclude>org.jetbrains:annotations</exclude>
+              <exclude>com.google.errorprone:*</exclude>
+            </excludes>
+          </artifactSet>
+          <filters>
+            <filter>
+              <artifact>com.*:*</artifact>
+              <includes>
+                <include>**/*.class</include>
+              </includes>
+              <excludes>
+                <exclude>META-INF/**</exclude>
+              </excludes>
+            </filter>
+            <filter>
+              <artifact>org.jetbrains.kotlin:*</artifact>
+              <excludes>
+                <exclude>META-INF/**</exclude>
+                <exclude>**/*.kotlin_builtins</exclude>
+              </excludes>
+            </filter>
+          </filters>
+          <relocations>
+            <relocation>
+              <pattern>okhttp3.</pattern>
+              <shadedPattern>boxoffice.shaded.okhttp3.</shadedPattern>
+            </relocation>
+            <relocation>
+              <pattern>okio.</pattern>
+              <shadedPattern>boxoffice.shaded.okio.</shadedPattern>
+            </relocation>
+            <relocation>
+              <pattern>kotlin.</pattern>
+              <shadedPattern>boxoffice.shaded.kotlin.</shadedPattern>
+            </relocation>
+            <relocation>
+              <pattern>com.google.gson.</pattern>
+              <shadedPattern>boxoffice.shaded.gson.</shadedPattern>
+            </relocation>
+          </relocations>
         </configuration>
       </plugin>
       <plugin>
