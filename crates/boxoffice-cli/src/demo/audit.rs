@@ -6,10 +6,10 @@ use anyhow::Result;
 use boxoffice::campaign::OrderState;
 use serde::Serialize;
 
-use super::Stage;
 use super::crowd::{BUDGET, Crowd, Wish};
 use super::round::Plan;
 use super::show::yuan;
+use super::stage::Stage;
 use super::till::{Ledger, Method};
 use super::worker::Told;
 use crate::output::human::count;

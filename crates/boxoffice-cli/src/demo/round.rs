@@ -9,8 +9,8 @@ use boxoffice::Error;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
-use super::Stage;
 use super::crowd::{Crowd, PROCESSES};
+use super::stage::Stage;
 use super::till::Method;
 use super::worker::{Job, Report, Tally, Told};
 
@@ -46,8 +46,7 @@ impl Plan {
         for worker in &mut workers {
             worker.listen().await?;
         }
-        let commands = async || stage.info("stats", "total_commands_processed").await;
-        let before = commands().await?;
+        let before = stage.commands().await?;
         for worker in &mut workers {
             worker.say("go").await?;
         }
@@ -60,7 +59,10 @@ impl Plan {
             }
             watch(tally);
         }
-        let (commands, mut told) = (commands().await?.saturating_sub(before), Told::default());
+        let (commands, mut told) = (
+            stage.commands().await?.saturating_sub(before),
+            Told::default(),
+        );
         for mut worker in workers {
             worker.process.wait().await?;
             told.merge(worker.told);

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::crowd::{BUDGET, Wish};
-use super::{Stage, not_applied};
+use super::stage::Stage;
 
 /// A retry with no pause at all is slower still, since the waiters crowd out the holder.
 pub(super) const SPIN_PAUSE: Duration = Duration::from_millis(3);
@@ -64,7 +64,7 @@ impl Till {
         Self {
             campaign: stage.client.campaign(campaign),
             lock: stage.client.lock("ledger"),
-            spin_key: format!("{}:spin", stage.venue.namespace),
+            spin_key: stage.venue.key("spin"),
             ledger: Ledger::of(&stage, method),
             stage,
             method,
@@ -123,7 +123,7 @@ impl Till {
         let token = rand::random::<u64>();
         let mut set = redis::cmd("SET");
         set.arg((&self.spin_key, token, "NX", "PX", SPIN_LEASE_MILLIS));
-        while !self.stage.query::<bool>(&set).await? {
+        while !self.stage.home.query::<bool>(&set).await? {
             sleep(SPIN_PAUSE).await;
             if Instant::now() >= closing_time {
                 return Ok(Answer::GaveUp);
@@ -131,8 +131,7 @@ impl Till {
         }
         let answer = work.await;
         let mut unlock = UNLOCK.key(&self.spin_key);
-        let mut redis = self.stage.redis.clone();
-        (unlock.arg(token).invoke_async::<()>(&mut redis).await).map_err(not_applied)?;
+        self.stage.home.invoke(unlock.arg(token)).await?;
         answer
     }
 }
@@ -144,11 +143,12 @@ impl Ledger {
     const SPENT: &str = "spent";
 
     pub(super) fn of(stage: &Stage, method: Method) -> Self {
-        Self(format!("{}:ledger:{}", stage.venue.namespace, method as u8))
+        Self(stage.venue.key(&(method as u8).to_string()))
     }
 
     pub(super) async fn spent(&self, stage: &Stage) -> Result<u64> {
         let spent: Option<u64> = stage
+            .home
             .query(redis::cmd("HGET").arg((&self.0, Self::SPENT)))
             .await?;
         Ok(spent.unwrap_or(0))
@@ -159,7 +159,7 @@ impl Ledger {
         let mut read = redis::cmd("HMGET");
         read.arg((&self.0, Self::SPENT, &id, &subject));
         let (spent, stands, has_had): (Option<u64>, Option<bool>, Option<bool>) =
-            stage.query(&read).await?;
+            stage.home.query(&read).await?;
         let spent = spent.unwrap_or(0);
         let (spent, stands) = match (step, stands) {
             (Step::Deduct, None) if has_had != Some(true) && spent + wish.amount <= BUDGET => {
@@ -173,7 +173,7 @@ impl Ledger {
         };
         let mut write = redis::cmd("HSET");
         write.arg((&self.0, Self::SPENT, spent, id, stands, subject, stands));
-        stage.query::<()>(&write).await?;
+        stage.home.query::<()>(&write).await?;
         Ok(Answer::Done)
     }
 }

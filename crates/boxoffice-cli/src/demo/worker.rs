@@ -14,8 +14,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, interval, sleep_until};
 
 use super::crowd::{CALLERS, Crowd, Wish};
+use super::stage::{Stage, Venue};
 use super::till::{Answer, Method, Step, Till};
-use super::{Stage, Venue};
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::write_json_line;
@@ -116,7 +116,7 @@ pub(super) async fn serve(connection: &Connection) -> Result<Exit> {
     });
     let work = async {
         let job: Job = serde_json::from_str(&lines.recv().await.context("no job")?)?;
-        let stage = Stage::open(job.venue.clone(), connection).await?;
+        let stage = Stage::join(job.venue.clone(), connection).await?;
         let till = Till::new(stage, job.method, &job.campaign);
         let arrivals = job
             .crowd

@@ -1,7 +1,7 @@
 //! The demo, with a small crowd.
 
 use rustix::process::Signal;
-use testbed::{Node, eventually};
+use testbed::{Cluster, Node, Sentinel, eventually};
 
 use crate::run::Cli;
 use crate::running::Running;
@@ -36,6 +36,21 @@ async fn it_leaves_the_users_redis_as_it_was() {
     let methods: Vec<_> = race.iter().map(|standing| &standing["method"]).collect();
     assert_eq!(methods, ["spin_lock", "fair_lock", "budget"]);
     assert_eq!(node.keys().await, ["shop:mine"]);
+}
+
+#[tokio::test]
+async fn it_runs_on_a_cluster_and_leaves_no_key() {
+    let cluster = Cluster::start(0).await;
+    let url = cluster.url().replace("redis:", "redis+cluster:");
+    Cli::on(url).run("demo --orders 1000").await.exits(0);
+    assert_eq!(cluster.keys().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn it_runs_on_the_primary_that_sentinels_name_and_leaves_no_key() {
+    let set = Sentinel::start(1).await;
+    Cli::on(set.url()).run("demo --orders 1000").await.exits(0);
+    assert_eq!(set.nodes[0].keys().await, [""; 0]);
 }
 
 #[tokio::test]
