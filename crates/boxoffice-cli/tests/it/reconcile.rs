@@ -207,3 +207,11 @@ async fn a_doubtful_file_names_its_fault_and_books_nothing() {
         .exits(0)
         .says("booked 1 order");
 }
+
+#[tokio::test]
+async fn a_window_that_ends_before_it_starts_does_not_hide_extra_orders() {
+    let sale = sale().await;
+    let swapped = "--since 2099-01-01T00:00Z --until 2020-01-01T00:00Z";
+    let ran = reconcile(&sale, "order,subject,amount\nC,c,5\n", swapped).await;
+    ran.exits(2).complains("--since must be before --until");
+}

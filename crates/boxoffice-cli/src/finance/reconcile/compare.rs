@@ -1,6 +1,6 @@
 //! Sorts a file's rows and a campaign's orders into those that agree and those that do not.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use boxoffice::Order;
 use boxoffice::campaign::{OrderRecord, OrderState, Replay};
 use boxoffice_http::wire::Problem;
@@ -26,6 +26,16 @@ pub(super) struct Window {
 }
 
 impl Window {
+    /// An empty one would hide every extra order.
+    pub(super) fn check(&self) -> Result<()> {
+        let ends = self.since.zip(self.until);
+        ensure!(
+            ends.is_none_or(|(since, until)| since < until),
+            "--since must be before --until"
+        );
+        Ok(())
+    }
+
     fn has(&self, time: Timestamp) -> bool {
         self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time < until)
     }

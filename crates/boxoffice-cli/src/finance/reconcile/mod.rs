@@ -34,6 +34,7 @@ pub(crate) struct Reconcile {
 
 impl Reconcile {
     pub(super) async fn run(self, context: &Context) -> Result<Exit> {
+        self.window.check()?;
         let sale = Sale::open(context, &self.name).await?;
         let mut limits = sale.status.definition.limits.iter();
         let needs_subjects =
