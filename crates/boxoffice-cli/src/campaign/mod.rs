@@ -3,6 +3,7 @@
 mod admin;
 mod journal;
 mod sale;
+mod signature;
 mod style;
 mod view;
 
@@ -10,7 +11,8 @@ use anyhow::Result;
 use boxoffice::Campaign;
 use boxoffice_http::wire;
 
-pub(crate) use self::sale::{Sale, Signature};
+pub(crate) use self::sale::Sale;
+pub(crate) use self::signature::Signature;
 pub(crate) use self::style::{MEASURES, Style};
 use crate::exit::Exit;
 use crate::{Context, finance};

@@ -1,9 +1,7 @@
 //! The campaign that a command is about, and how its answers are printed.
 
-use std::env;
-
 use anyhow::Result;
-use boxoffice::campaign::{Cursor, Entry, Note, Status};
+use boxoffice::campaign::{Cursor, Entry, Status};
 use boxoffice::{Campaign, Error, Refusal};
 use boxoffice_http::wire::Problem;
 
@@ -72,25 +70,5 @@ impl Sale {
             take(entry)?;
         }
         Ok(())
-    }
-}
-
-/// Who acts and why, for the journal.
-#[derive(clap::Args)]
-pub(crate) struct Signature {
-    /// Why, for the journal
-    #[arg(long, value_name = "TEXT")]
-    pub(crate) reason: Option<String>,
-    /// Who, for the journal [default: your login name]
-    #[arg(long, value_name = "NAME", env = "BOXOFFICE_ACTOR")]
-    actor: Option<String>,
-}
-
-impl Signature {
-    pub(crate) fn note(&self) -> Note {
-        let login = |variable| env::var(variable).ok().filter(|name| !name.is_empty());
-        let actor = (self.actor.clone()).or_else(|| login("USER").or_else(|| login("LOGNAME")));
-        let reason = self.reason.clone().unwrap_or_default();
-        Note::new(actor.unwrap_or_else(|| "cli".into()), reason)
     }
 }
