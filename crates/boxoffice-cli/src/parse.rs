@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use boxoffice::campaign::{Limit, Measure};
+use jiff::civil::Date;
 use jiff::fmt::friendly::SpanParser;
 use jiff::{SpanRelativeTo, Timestamp};
 
@@ -44,6 +45,20 @@ pub(crate) fn limit(text: &str) -> Result<(Limit, u64), String> {
 /// Reads a time, which must have its offset.
 pub(crate) fn time(text: &str) -> Result<Timestamp, &'static str> {
     (text.parse()).map_err(|_| "a time has its offset, as in 2030-05-01T20:00+08:00")
+}
+
+/// Reads `2030-05-01`.
+pub(crate) fn date(text: &str) -> Result<Date, &'static str> {
+    text.parse().map_err(|_| "a date looks like 2030-05-01")
+}
+
+/// Reads a currency's code. One that ISO 4217 lacks has no decimals, so under the yuan's everyday
+/// names every fen would be shown as a yuan, and for good.
+pub(crate) fn currency(text: &str) -> Result<String, &'static str> {
+    match text.to_uppercase() {
+        code if ["RMB", "YUAN"].contains(&code.as_str()) => Err("the yuan's code is CNY"),
+        code => Ok(code),
+    }
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ const STORE_CHECK: Duration = Duration::from_millis(500);
 pub(crate) struct Serve {
     /// Where to listen; port 0 is any free one
     #[arg(long, value_name = "ADDR", env = "BOXOFFICE_LISTEN")]
-    #[arg(default_value = "127.0.0.1:7420")]
+    #[arg(default_value = "127.0.0.1:7420", value_parser = address)]
     listen: String,
     /// Require bearer tokens: a file with lines of NAME read|use|admin SECRET
     #[arg(long, value_name = "FILE", env = "BOXOFFICE_TOKENS")]
@@ -82,6 +82,13 @@ impl Serve {
         options.max_connections = make_room_for(self.max_connections) as usize;
         options.drain_delay = self.drain_delay.unwrap_or_default();
         Ok(options)
+    }
+}
+
+fn address(text: &str) -> Result<String, &'static str> {
+    match text.rsplit_once(':') {
+        Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.into()),
+        _ => Err("an address has a host and a port, as in 127.0.0.1:7420"),
     }
 }
 

@@ -58,7 +58,7 @@ pub(crate) struct Create {
     #[arg(long, conflicts_with = "limits")]
     unlimited: bool,
     /// The currency's code, such as CNY. It cannot be changed later
-    #[arg(long, value_name = "CODE")]
+    #[arg(long, value_name = "CODE", value_parser = parse::currency)]
     currency: Option<String>,
     /// The UTC offset at whose midnight a day starts. It cannot be changed later
     #[arg(long, value_name = "OFFSET", allow_hyphen_values = true)]
@@ -71,7 +71,7 @@ pub(crate) struct Create {
 impl Create {
     pub(super) async fn run(self, context: &Context) -> Result<Exit> {
         let mut definition = Definition::new().day_offset(self.day_offset.0);
-        definition.currency = self.currency.map(|code| code.to_uppercase());
+        definition.currency = self.currency;
         self.terms.apply_to(&mut definition, &[])?;
         ensure!(
             self.unlimited || definition.limits != Limits::default(),

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use crate::Context;
 use crate::campaign::{MEASURES, Sale, Style};
 use crate::exit::Exit;
 use crate::output::human::{self, Table, count};
+use crate::{Context, parse};
 
 #[derive(clap::Args)]
 pub(crate) struct Show {
@@ -20,7 +20,7 @@ pub(crate) struct Show {
     #[arg(long)]
     by_day: bool,
     /// Show one day, such as 2030-05-01
-    #[arg(long, value_name = "DATE", conflicts_with = "by_day")]
+    #[arg(long, value_name = "DATE", conflicts_with = "by_day", value_parser = parse::date)]
     day: Option<Date>,
 }
 

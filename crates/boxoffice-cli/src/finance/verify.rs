@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+use boxoffice::Error;
 use boxoffice::campaign::{Replay, Usage};
 use serde::Serialize;
 
@@ -52,7 +53,13 @@ impl Verify {
             None => {
                 let name = self.name.unwrap_or_default();
                 let campaign = context.connection.client().await?.campaign(&name);
-                let progress = Progress::new("verifying", campaign.status().await?.position.seq());
+                let status = match campaign.status().await {
+                    Err(missing @ Error::NotFound(_)) if Path::new(&name).is_file() => {
+                        Err(missing).context("to check an export, put --file before it")?
+                    }
+                    status => status?,
+                };
+                let progress = Progress::new("verifying", status.position.seq());
                 let verified = campaign
                     .verify_with_progress(|entry, _| progress.reach(entry))
                     .await?;

@@ -39,6 +39,7 @@ async fn a_doubtful_definition_creates_nothing() {
         ("--limit total.money=1", "total.amount"),
         ("--limit total.units=1 --limit total.units=2", "twice"),
         ("--unlimited --ends-at 2099-05-01T20:00", "offset"),
+        ("--unlimited --currency rmb", "code is CNY"),
     ] {
         let ran = sale.run(&format!("campaign create may {terms}")).await;
         ran.exits(2).complains(cause);

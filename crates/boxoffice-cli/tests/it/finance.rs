@@ -129,6 +129,8 @@ async fn an_export_verifies_with_no_redis_unless_it_was_changed() {
         .await
         .exits(2)
         .complains("not an export");
+    let as_a_name = sale.run("campaign verify export").await;
+    as_a_name.exits(66).complains("--file");
 }
 
 #[tokio::test]
@@ -178,6 +180,7 @@ async fn a_statement_adds_up_whole_and_by_day() {
     let before = of_day("2020-01-01").await.exits(0).json();
     assert_eq!((granted(&before), &before["finished"]), (0, &json!(true)));
     of_day("2999-01-01").await.exits(2);
+    of_day("2020/1/1").await.exits(2).complains("2030-05-01");
 }
 
 #[tokio::test]

@@ -156,3 +156,12 @@ async fn a_wrong_token_file_is_refused_without_quoting_it() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_address_needs_its_host() {
+    for address in ["7420", ":7420"] {
+        let line = format!("serve --listen {address}");
+        let ran = Cli::without_redis().run(&line).await;
+        ran.exits(2).complains("as in 127.0.0.1:7420");
+    }
+}
