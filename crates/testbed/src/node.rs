@@ -9,7 +9,7 @@ use rustix::process::Signal;
 
 use crate::{eventually, signal, soon};
 
-/// The user as which replicas and Sentinels log in, so that a node can shut them out.
+/// The user as which replicas and Sentinels log in, by which a network knows them.
 pub(crate) const PEER: &str = "peer";
 
 const CLUSTER_BUS_OFFSET: u16 = 10_000;
@@ -146,11 +146,6 @@ impl Node {
         scripts.map(|(_, calls)| calls).sum()
     }
 
-    /// Whether the server is neither dead nor frozen.
-    pub fn is_responsive(&mut self) -> bool {
-        !self.frozen && self.server.pid().is_some()
-    }
-
     /// Whether the server answers, and calls itself a primary.
     pub async fn is_primary(&self) -> bool {
         !self.frozen && self.info::<String>("role").await.as_deref() == Some("master")
@@ -172,18 +167,6 @@ impl Node {
     pub fn thaw(&mut self) {
         self.frozen = false;
         signal(self.server.pid().expect("it is running"), Signal::CONT);
-    }
-
-    /// Cuts the server off from its replicas and Sentinels. Clients still reach it.
-    pub async fn isolate(&self) {
-        self.run(&["ACL", "SETUSER", PEER, "-@all"]).await;
-        self.run(&["CLIENT", "KILL", "USER", PEER]).await;
-    }
-
-    /// Undoes [`isolate`](Self::isolate).
-    pub async fn rejoin(&self) {
-        self.run(&["ACL", "SETUSER", PEER, "+@all"]).await;
-        self.run(&["CLIENT", "KILL", "USER", PEER]).await;
     }
 
     /// Kills the server if it is running, and starts it again with its data.
