@@ -17,7 +17,7 @@ use tokio::time::timeout;
 
 use crate::history::{History, Micros, now};
 use crate::pause;
-use crate::worker::Orders;
+use crate::worker::Brief;
 
 pub(crate) const SEATS: usize = 3;
 /// How long workers get to finish their calls once the faults are over.
@@ -29,7 +29,7 @@ pub(crate) fn user(seat: usize) -> String {
 }
 
 pub(crate) struct Crew {
-    orders: Orders,
+    brief: Brief,
     folder: PathBuf,
     /// The number and the process of the worker in each seat.
     seated: Vec<(u32, Child)>,
@@ -40,9 +40,9 @@ pub(crate) struct Crew {
 }
 
 impl Crew {
-    pub(crate) fn start(orders: Orders, folder: &Path) -> Result<Self> {
+    pub(crate) fn start(brief: Brief, folder: &Path) -> Result<Self> {
         let mut crew = Self {
-            orders,
+            brief,
             folder: folder.to_owned(),
             seated: Vec::new(),
             started: 0,
@@ -60,13 +60,13 @@ impl Crew {
         let number = self.started;
         self.started += 1;
         let login = format!("://{}:secret@", user(seat));
-        let orders = Orders {
-            url: self.orders.url.replacen("://", &login, 1),
+        let brief = Brief {
+            url: self.brief.url.replacen("://", &login, 1),
             worker: number,
-            ..self.orders.clone()
+            ..self.brief.clone()
         };
         let process = Command::new(std::env::current_exe()?)
-            .env(Orders::VARIABLE, serde_json::to_string(&orders)?)
+            .env(Brief::VARIABLE, serde_json::to_string(&brief)?)
             .stdin(Stdio::piped())
             .stdout(File::create(self.log(number))?)
             .kill_on_drop(true)

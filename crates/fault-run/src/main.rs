@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use crate::crew::Crew;
 use crate::report::{Report, Strike};
 use crate::servers::{Fault, Servers, Topology};
-use crate::worker::Orders;
+use crate::worker::Brief;
 
 /// Starts its own Redis servers, hurts them, and prints a report as JSON. Exits with 1 if a
 /// guarantee was broken.
@@ -51,8 +51,8 @@ struct Options {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
-    if let Ok(orders) = std::env::var(Orders::VARIABLE) {
-        worker::work(serde_json::from_str(&orders)?).await?;
+    if let Ok(brief) = std::env::var(Brief::VARIABLE) {
+        worker::work(serde_json::from_str(&brief)?).await?;
         return Ok(ExitCode::SUCCESS);
     }
     let options = Options::parse();
@@ -82,7 +82,7 @@ async fn run(options: &Options, folder: &std::path::Path) -> Result<Report> {
     let rounds = options.seconds / worker::ROUND_SECONDS + 6;
     campaigns::create(&Client::connect(&servers.url()).await?, rounds).await?;
 
-    let orders = Orders {
+    let brief = Brief {
         url: servers.url(),
         replicas: options.replicas.to_string(),
         seed: options.seed,
@@ -91,7 +91,7 @@ async fn run(options: &Options, folder: &std::path::Path) -> Result<Report> {
         rounds,
         worker: 0,
     };
-    let mut crew = Crew::start(orders, folder)?;
+    let mut crew = Crew::start(brief, folder)?;
     let (began, over) = (Instant::now(), CancellationToken::new());
     let (strikes, harassed) = tokio::join!(
         async {

@@ -42,8 +42,9 @@ const JOBS: [Job; 9] = [
 
 static CALLS: AtomicU64 = AtomicU64::new(0);
 
+/// What a worker is told when it starts.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Orders {
+pub(crate) struct Brief {
     pub(crate) url: String,
     pub(crate) replicas: String,
     pub(crate) seed: u64,
@@ -53,7 +54,7 @@ pub(crate) struct Orders {
     pub(crate) worker: u32,
 }
 
-impl Orders {
+impl Brief {
     pub(crate) const VARIABLE: &str = "FAULT_RUN_WORKER";
 }
 
@@ -66,29 +67,29 @@ enum Job {
     Throttle,
 }
 
-pub(crate) async fn work(orders: Orders) -> Result<()> {
+pub(crate) async fn work(brief: Brief) -> Result<()> {
     let over = CancellationToken::new();
     let guard = over.clone().drop_guard();
     tokio::spawn(async move {
         let _guard = guard;
         tokio::io::stdin().read_u8().await
     });
-    let builder = Client::builder(&orders.url).replicas(orders.replicas.parse()?);
+    let builder = Client::builder(&brief.url).replicas(brief.replicas.parse()?);
     let client = loop {
         match builder.clone().connect().await {
             Ok(client) => break client,
             Err(Error::NotApplied(_)) if over.is_cancelled() => return Ok(()),
-            Err(Error::NotApplied(_)) => pause(orders.pace).await,
+            Err(Error::NotApplied(_)) => pause(brief.pace).await,
             Err(error) => return Err(error.into()),
         }
     };
 
-    let mut seeds = StdRng::seed_from_u64(orders.seed ^ u64::from(orders.worker) << 32);
-    let (orders, mut callers) = (Arc::new(orders), JoinSet::new());
+    let mut seeds = StdRng::seed_from_u64(brief.seed ^ u64::from(brief.worker) << 32);
+    let (brief, mut callers) = (Arc::new(brief), JoinSet::new());
     for job in JOBS {
         let caller = Caller {
             client: client.clone(),
-            orders: Arc::clone(&orders),
+            brief: Arc::clone(&brief),
             over: over.clone(),
             rng: StdRng::from_rng(&mut seeds),
         };
@@ -101,7 +102,7 @@ pub(crate) async fn work(orders: Orders) -> Result<()> {
 
 struct Caller {
     client: Client,
-    orders: Arc<Orders>,
+    brief: Arc<Brief>,
     over: CancellationToken,
     rng: StdRng,
 }
@@ -111,7 +112,7 @@ impl Caller {
         while !self.over.is_cancelled() {
             pause(
                 self.rng
-                    .random_range(self.orders.pace / 2..=self.orders.pace * 3 / 2),
+                    .random_range(self.brief.pace / 2..=self.brief.pace * 3 / 2),
             )
             .await;
             match job {
@@ -133,7 +134,7 @@ impl Caller {
             30
         };
         let lock = self.client.lock(name).lease(LEASE);
-        let call = Journal::ask(Request::Lock { name: name.into() });
+        let call = Recorder::ask(Request::Lock { name: name.into() });
         let acquired = lock.acquire().await;
         if let Ok(guard) = &acquired {
             let (mut at, fence) = (now(), guard.fence());
@@ -188,7 +189,7 @@ impl Caller {
             self.insist(&key, Step::Refund { amount: amount / 2 }).await;
         }
         if self.rng.random_bool(0.3) {
-            pause(self.orders.pace).await;
+            pause(self.brief.pace).await;
             self.insist(&key, Step::Cancel).await;
         }
     }
@@ -202,7 +203,7 @@ impl Caller {
             if !matches!(answer, Answer::Unknown | Answer::NotApplied) || self.over.is_cancelled() {
                 return answer;
             }
-            pause(self.orders.pace).await;
+            pause(self.brief.pace).await;
         }
     }
 
@@ -223,7 +224,7 @@ impl Caller {
             Step::Cancel => Operation::Cancel(id),
             Step::Refund { amount } => Operation::Refund(Refund::new(id, "half", *amount)),
         };
-        let call = Journal::ask(Request::Order(key.clone(), step.clone()));
+        let call = Recorder::ask(Request::Order(key.clone(), step.clone()));
         let outcome = self.client.campaign(&key.campaign).apply(operation).await;
         call.tell(outcome.map(|outcome| done_if(outcome.is_accepted())))
     }
@@ -231,7 +232,7 @@ impl Caller {
     async fn fetch(&mut self) {
         let key = ROOMY[self.rng.random_range(..ROOMY.len())];
         let offer = self.new_id();
-        let call = Journal::ask(Request::Flight {
+        let call = Recorder::ask(Request::Flight {
             key: key.into(),
             offer: offer.clone(),
         });
@@ -255,7 +256,7 @@ impl Caller {
         match self.rng.random_range(..3_u8) {
             0 => {
                 let gate = client.gate(&name, FOR_GOOD);
-                let call = Journal::ask(Request::Gate { name });
+                let call = Recorder::ask(Request::Gate { name });
                 call.tell(
                     gate.enter_with_id(&id)
                         .await
@@ -264,7 +265,7 @@ impl Caller {
             }
             1 => {
                 let counter = client.counter(&name).cap(THROTTLE_ROOM);
-                let call = Journal::ask(Request::Count {
+                let call = Recorder::ask(Request::Count {
                     name,
                     cap: THROTTLE_ROOM,
                 });
@@ -273,7 +274,7 @@ impl Caller {
             }
             _ => {
                 let rate = client.rate(&name, Quota::new(1, FOR_GOOD).burst(THROTTLE_ROOM));
-                let call = Journal::ask(Request::Rate {
+                let call = Recorder::ask(Request::Rate {
                     name,
                     burst: THROTTLE_ROOM,
                 });
@@ -287,14 +288,14 @@ impl Caller {
     }
 
     fn round(&self) -> u64 {
-        let seconds = (now() - self.orders.began).cast_unsigned() / 1_000_000;
-        (seconds / ROUND_SECONDS).min(self.orders.rounds - 1)
+        let seconds = (now() - self.brief.began).cast_unsigned() / 1_000_000;
+        (seconds / ROUND_SECONDS).min(self.brief.rounds - 1)
     }
 
     fn new_id(&self) -> String {
         format!(
             "{}-{}",
-            self.orders.worker,
+            self.brief.worker,
             CALLS.fetch_add(1, Ordering::Relaxed)
         )
     }
@@ -309,9 +310,9 @@ fn done_if(is_granted: bool) -> Answer {
 }
 
 /// The records of one call. Each is in the file before the caller goes on, so a kill loses none.
-struct Journal(u64);
+struct Recorder(u64);
 
-impl Journal {
+impl Recorder {
     fn ask(request: Request) -> Self {
         let call = Self(CALLS.fetch_add(1, Ordering::Relaxed));
         call.write(now(), Event::Asked(request));

@@ -2,10 +2,11 @@
 //! only what no order of the concurrent calls could explain.
 
 mod campaign;
+mod flight;
 mod lock;
-mod shared_values;
 #[cfg(test)]
 mod tests;
+mod throttle;
 
 use std::collections::BTreeMap;
 
@@ -49,8 +50,8 @@ pub(crate) fn check(history: &History) -> Vec<Violation> {
     let mut findings = Findings::default();
     lock::check(history, &mut findings);
     campaign::check(history, &mut findings);
-    shared_values::check_flights(history, &mut findings);
-    shared_values::check_throttles(history, &mut findings);
+    flight::check(history, &mut findings);
+    throttle::check(history, &mut findings);
     for call in &history.calls {
         match call.answer() {
             None if !history.killed_workers.contains(&call.worker) => {
