@@ -147,7 +147,7 @@ fn hand_out(
     waiting: &mut VecDeque<Operation>,
     answers: &mut Vec<Result<Outcome>>,
 ) -> Result<()> {
-    let mut reply = Bytes(&opened.reply);
+    let mut reply = Bytes(opened.more.first().unwrap_or(&opened.reply));
     while !reply.0.is_empty() {
         let operation = waiting.pop_front().ok_or_else(format::damaged)?;
         if let Some(failure) = &attempt.turned_away

@@ -11,8 +11,8 @@
 --   C  confirm    X  cancel    S  show    F  refund, with the refund's id in place of a subject
 --   R  repair, whose number is the position of its note
 --
--- Reply   one string of answers. If it has too few, overdue holds remain to be freed before the
---         next operation can be decided: call again with the rest.
+-- Reply   one string of answers, in `more` if there are several operations. If it has too few,
+--         overdue holds must be freed before the next can be decided: call again with the rest.
 --   G          granted as asked         N reason left  refused
 --   D order    done                     ?              no such order
 --   B order    done; the rest is back   ! order        the id has other content
@@ -28,7 +28,7 @@
 -- luacheck: read globals max_own_amount max_own_units max_own_orders
 -- luacheck: read globals max_own_day_amount max_own_day_units max_own_day_orders
 -- luacheck: globals ended_holds events grants grows log logged new_holds next_expiry refusals
--- luacheck: globals reply writes written held_amount held_units held_orders
+-- luacheck: globals more reply writes written held_amount held_units held_orders
 -- luacheck: globals today_amount today_units today_orders used_amount used_units used_orders
 
 local MAX_EXPIRIES = '256'
@@ -36,6 +36,8 @@ local LAST_USAGE_LIMIT, OVER_REFUND = 12, 23
 local NO_SUBJECT = 's'
 -- A verb or step, amount, units, a number, the subject's field, and the id's length less one.
 local TERMS, TERMS_START = '<c1I6I4I5Hc0B', '<c1I6I4I5H'
+-- The start of the operation that an overdue hold is given.
+local EXPIRE = 'E\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0'
 -- An order starts with its state, the journal batch that last changed it, and when it was charged.
 -- Its terms follow, then its refunds if it has any, then the field of the subject's previous order.
 local STATE, ORDER = '<c1I5I6', '<c1I5I6xI6I4I5Hc0xB'
@@ -55,6 +57,8 @@ local has_day_limit = max_day_amount < ANY_AMOUNT or max_day_units < ANY_UNITS
   or max_day_orders < ANY_ORDERS
 local has_own_day_limit = max_own_day_amount < ANY_AMOUNT or max_own_day_units < ANY_UNITS
   or max_own_day_orders < ANY_ORDERS
+local needs_subject = has_own_day_limit or max_own_amount < ANY_AMOUNT or max_own_units < ANY_UNITS
+  or max_own_orders < ANY_ORDERS
 
 -- Overdue holds go first, as operations of their own.
 local due, overdue, overdue_orders = 0, nil, nil
@@ -73,22 +77,21 @@ local batch_bytes, spent_now, held_now, deadline, score, last_reason, last_left,
 local at, run = 1, 1
 
 for i = 1 - due, count do
-  local start = at
-  local field, order, verb, amount, units, number, size
+  local start, field, order = at, args[2 + i], fetched[2 + i]
+  local verb, amount, units, number, size = decode(TERMS_START, i > 0 and operations or EXPIRE, at)
   if i > 0 then
-    field = args[2 + i]
-    order = orders_repeat and cache[field] or fetched[2 + i]
-    verb, amount, units, number, size = decode(TERMS_START, operations, at)
     at = at + 19 + size + #field
+    if orders_repeat then
+      order = cache[field] or order
+    end
   else
-    field, order, verb = overdue[due + i], overdue_orders[due + i], 'E'
+    field, order = overdue[due + i], overdue_orders[due + i]
   end
 
   -- 1. Find the step. The order comes before the gate and the limits: a winner who asks again has
   -- still won.
-  local step, becomes, answer, reason, left, state, subject, text, receipt
-  local previous, charged = 0, nil
-  local has_content = verb == 'G' or verb == 'T' or verb == 'K' or verb == 'R'
+  local answer, step, becomes, orders, reason -- as `next_step` gives them
+  local left, state, previous, charged, subject, text, receipt
   if order then
     local took_amount, took_units, duration, has_refunds, tail
     state, previous, charged, took_amount, took_units, duration, subject, has_refunds, tail =
@@ -101,17 +104,17 @@ for i = 1 - due, count do
     if has_refunds == 1 then
       back_amount, back_units = decode('<I6I4', order, tail)
     end
-    step, becomes, reason = next_step(verb, state)
-    answer = not step and becomes
-    if has_content then
+    answer, step, becomes, orders, reason = next_step(verb, state)
+    if verb == 'X' or verb == 'C' or verb == 'E' or verb == 'S' then
+      amount = took_amount - back_amount
+      units = took_units - back_units
+    elseif verb ~= 'F' then
       local named = sub(operations, start + 18, start + 17 + size)
       if state == 'b' then
         subject = named
       elseif amount ~= took_amount or units ~= took_units or named ~= subject then
         step, answer, reason = nil, '!', nil
       end
-    elseif verb ~= 'F' then
-      amount, units = took_amount - back_amount, took_units - back_units
     else
       text = sub(operations, start + 19, start + 17 + size)
       receipt = encode('<c1Hc0c0', 'r', #field, field, text)
@@ -126,14 +129,12 @@ for i = 1 - due, count do
           .. sub(order, tail + 10 * has_refunds)
       end
     end
-  elseif not has_content or verb == 'R' then
-    step, becomes = next_step(verb)
-    answer = not step and becomes
-  elseif size == #NO_SUBJECT and (has_own_day_limit or max_own_amount < ANY_AMOUNT
-    or max_own_units < ANY_UNITS or max_own_orders < ANY_ORDERS) then
+  elseif verb ~= 'G' and verb ~= 'T' and verb ~= 'K' then
+    answer, step, becomes, orders = next_step(verb)
+  elseif needs_subject and size == #NO_SUBJECT then
     answer = 'S'
   else
-    step = 'G'
+    answer, step, orders = 'G', 'G', 1
   end
   if full == 1 and step and verb ~= 'K' and (not state or state == 'b' or step == 'F') then
     step, answer, reason = nil, 'M', nil
@@ -143,15 +144,12 @@ for i = 1 - due, count do
     end
   end
 
-  -- 2. Hold it to the limits, and move the usage. `orders` is 1 for a step that takes; otherwise
-  -- the step gives back, or moves nothing.
+  -- 2. Hold it to the limits, and move the usage. The reasons are numbered as in docs/format.md:
+  -- amount, units and orders of each scope.
   local newest = ''
-  local orders = step and not reason and (
-    (step == 'G' or step == 'L' or step == 'R') and 1
-    or (step == 'X' or step == 'U' or step == 'E') and -1
-    or step == 'F' and 0)
-  -- The reasons are numbered as in docs/format.md: amount, units and orders of each scope.
-  if step == 'R' and orders then
+  if reason or not step then
+    orders = nil
+  elseif step == 'R' then
     if amount > ANY_AMOUNT - used_amount then reason, left = 1, ANY_AMOUNT - used_amount
     elseif units > ANY_UNITS - used_units then reason, left = 2, ANY_UNITS - used_units
     end
@@ -256,13 +254,13 @@ for i = 1 - due, count do
     end
     -- An earlier copy may still land, and must not charge an order that was told no.
     if (in_doubt or verb == 'T') and mode ~= CLOSED and step == 'G' then
-      step, becomes = next_step('X')
+      step, becomes = select(2, next_step('X'))
     else
       step = nil
     end
   end
-  if verb == 'K' and step then
-    step, answer = nil, answer or 'G'
+  if verb == 'K' then
+    step = nil
   end
 
   -- 4. Write the order, and journal its step.
@@ -283,7 +281,8 @@ for i = 1 - due, count do
       prefix = spent_now
     end
     order = prefix .. sub(operations, start, start + 18 + size) .. '\0' .. newest
-    answer, grants, grows = 'G', grants + 1, true
+    grants = grants + 1
+    grows = true
   else
     if run < start then
       logged = logged + 1
@@ -294,22 +293,24 @@ for i = 1 - due, count do
       if state == 'h' then
         ended_holds = ended_holds or {}
         ended_holds[#ended_holds + 1] = field
-        held_amount, held_units = held_amount - amount, held_units - units
+        held_amount = held_amount - amount
+        held_units = held_units - units
         held_orders = held_orders - 1
-      elseif step == 'B' then
-        amount, units, subject, newest = 0, 0, NO_SUBJECT, ''
-      elseif step == 'V' then
-        amount, units = 0, 0
+      elseif step == 'F' then
+        cache[receipt], grows = encode('<I6I4', amount, units), true
+        writes[written + 1], writes[written + 2], written = receipt, cache[receipt], written + 2
       elseif step == 'L' then
         grants = grants + 1
       elseif step == 'R' then
         text = decode('<Hc0', operations, number)
-      elseif step == 'F' then
-        cache[receipt], grows = encode('<I6I4', amount, units), true
-        writes[written + 1], writes[written + 2], written = receipt, cache[receipt], written + 2
+      elseif step == 'B' then
+        amount, units, subject, newest = 0, 0, NO_SUBJECT, ''
+      elseif step == 'V' then
+        amount, units = 0, 0
       end
-      local terms = encode(TERMS, step, amount, units, previous, #subject, subject, #field - 2)
-      log[logged + 1], logged = terms, logged + 2
+      local terms = encode(TERMS, step, amount, units, previous or 0, #subject, subject, #field - 2)
+      logged = logged + 2
+      log[logged - 1] = terms
       log[logged] = text and encode('<c0Hc0', field, #text, text) or field
       if not state or state == 'b' then
         order, grows = encode(STATE, becomes, batch, now) .. terms .. '\0' .. newest, true
@@ -319,7 +320,6 @@ for i = 1 - due, count do
         batch_bytes = batch_bytes or encode('<I5', batch)
         order = becomes .. batch_bytes .. sub(order, 7)
       end
-      answer = answer or (step == 'X' or step == 'U') and 'B' or 'D'
     end
   end
   if step then
@@ -338,7 +338,9 @@ for i = 1 - due, count do
     answers[answered] = answer
     if answer ~= 'G' and order
       and (answer == 'D' or answer == 'B' or answer == 'P' or answer == '!') then
-      answers[answered + 1], answers[answered + 2], answered = order, '\255', answered + 2
+      answered = answered + 2
+      answers[answered - 1] = order
+      answers[answered] = '\255'
     end
   end
 end
@@ -346,4 +348,9 @@ end
 if run < at then
   log[logged + 1] = at - run == #operations and operations or sub(operations, run, at - 1)
 end
-reply = answered == 1 and answers[1] or table.concat(answers)
+if count > 1 then
+  -- Apart from the head, because Lua hashes every byte of every string that it makes.
+  more = { '', table.concat(answers) }
+else
+  reply = answered == 1 and answers[1] or table.concat(answers)
+end

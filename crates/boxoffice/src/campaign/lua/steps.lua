@@ -5,37 +5,39 @@
 --
 -- luacheck: push ignore 211
 
--- What a verb does to an order in a state, if limits and the campaign's mode allow. Returns the
--- step as the journal names it and the new state; or nil and an answer; or nil, nil and a reason.
+-- What a verb does to an order, if limits and the campaign's mode allow. The order is held (h),
+-- spent (s), expired (e), cancelled (c), blocked (b) or unknown (nil).
+--
+-- Returns the answer; or the answer, the step as the journal names it, the new state, and how the
+-- step counts as an order: 1 if it takes, -1 if it gives all back, 0 if it gives some back, and nil
+-- if it moves nothing; or four nils and the reason for a refusal.
 local function next_step(verb, state)
-  local HELD, SPENT, EXPIRED, CANCELLED, BLOCKED = 'h', 's', 'e', 'c', 'b'
-  local WAS_CANCELLED, HAS_EXPIRED, NOT_CONFIRMED = 20, 21, 22
-
   if verb == 'X' then -- cancel
-    if state == SPENT then return 'X', CANCELLED end
-    if state == HELD then return 'U', CANCELLED end
-    if state == EXPIRED then return 'V', CANCELLED end
-    if not state then return 'B', BLOCKED end
-    return nil, 'P'
-  elseif verb == 'R' and (not state or state == BLOCKED or state == EXPIRED) then -- repair
-    return 'R', SPENT
+    if state == 's' then return 'B', 'X', 'c', -1 end
+    if state == 'h' then return 'B', 'U', 'c', -1 end
+    if state == 'e' then return 'D', 'V', 'c' end
+    if not state then return 'D', 'B', 'b' end
+    return 'P'
+  elseif verb == 'R' and (not state or state == 'b' or state == 'e') then -- repair
+    return 'D', 'R', 's', 1
   elseif not state then
-    return nil, '?'
+    return '?'
   elseif verb == 'C' or verb == 'R' then -- confirm
-    if state == HELD then return 'C', SPENT end
-    if state == EXPIRED then return 'L', SPENT end
-    if state == SPENT then return nil, 'P' end
+    if state == 'h' then return 'D', 'C', 's' end
+    if state == 'e' then return 'D', 'L', 's', 1 end
+    if state == 's' then return 'P' end
   elseif verb == 'E' then -- expire
-    if state == HELD then return 'E', EXPIRED end
+    if state == 'h' then return 'D', 'E', 'e', -1 end
   elseif verb == 'S' then -- show
-    return nil, 'P'
+    return 'P'
   elseif verb == 'F' then -- refund
-    if state == SPENT then return 'F', SPENT end
-    if state == HELD then return nil, nil, NOT_CONFIRMED end
-  elseif state == HELD or state == SPENT then -- a deduct or check of a known order
-    return nil, 'P'
+    if state == 's' then return 'D', 'F', 's', 0 end
+  elseif state == 'h' or state == 's' then -- a deduct or check of a known order
+    return 'P'
   end
-  return nil, nil, state == EXPIRED and HAS_EXPIRED or WAS_CANCELLED
+  local WAS_CANCELLED, HAS_EXPIRED, NOT_CONFIRMED = 20, 21, 22
+  return nil, nil, nil, nil,
+    state == 'h' and NOT_CONFIRMED or state == 'e' and HAS_EXPIRED or WAS_CANCELLED
 end
 
 -- Reads with one call the subjects that operations `first` to `last` may need, which are listed in
