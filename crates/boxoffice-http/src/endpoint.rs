@@ -6,8 +6,8 @@ use axum::extract::Request;
 use axum::handler::Handler;
 use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
+use http::HeaderValue;
 use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
-use http::{HeaderValue, Method};
 
 use crate::app::App;
 use crate::telemetry::Meter;
@@ -39,7 +39,7 @@ impl Endpoint {
     }
 
     pub(crate) async fn answer(&self, app: &App, mut request: Request) -> Response {
-        let (arrived, is_read) = (Instant::now(), request.method() == Method::GET);
+        let (arrived, is_read) = (Instant::now(), request.method().is_safe());
         let (caller, mut response) = match self.admit(app, &mut request) {
             Ok(caller) => (Some(caller), (self.handle)(request, App::clone(app)).await),
             Err(problem) => (None, problem.into_response()),

@@ -1,5 +1,6 @@
 //! Reading campaigns, their journals and their subjects.
 
+use axum::Extension;
 use axum::extract::State;
 use boxoffice::campaign::Cursor;
 use serde::Deserialize;
@@ -9,6 +10,7 @@ use crate::answer::{self, Answer};
 use crate::app::App;
 use crate::extract::{Ids, Query};
 use crate::limits;
+use crate::tokens::{Caller, Role};
 use crate::wire::{Campaign, Campaigns, JournalPage, Problem, Subject};
 
 /// List the campaigns
@@ -49,6 +51,7 @@ pub(super) struct Stretch {
 pub(super) async fn read_journal(
     State(app): State<App>,
     Ids([name]): Ids<1>,
+    Extension(caller): Extension<Caller>,
     Query(stretch): Query<Stretch>,
 ) -> Answer {
     let (limit, most) = (
@@ -62,6 +65,9 @@ pub(super) async fn read_journal(
         .after
         .map_or(Ok(Cursor::START), |text| text.parse())?;
     let mut journal = app.client.campaign(name).journal(after);
+    if caller.role < Role::Use {
+        journal = journal.without_suspending();
+    }
     let mut entries = Vec::new();
     while entries.len() < limit
         && let Some(entry) = journal.next().await?

@@ -16,6 +16,14 @@ pub(super) struct Mark {
     pub(super) stamp: [u8; 12],
 }
 
+impl Mark {
+    /// The same entry, but older than any suspension, so that missing it causes none.
+    pub(super) fn undated(mut self) -> Self {
+        self.stamp[..6].fill(0);
+        self
+    }
+}
+
 /// A digest of a campaign's namespace and name.
 pub(super) type Owner = [u8; 4];
 

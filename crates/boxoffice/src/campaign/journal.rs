@@ -34,6 +34,7 @@ pub struct Journal {
     cursor: Cursor,
     /// The last entry to give. Unless it is set, the first page tells.
     end: Option<u64>,
+    may_suspend: bool,
     page: VecDeque<Recorded>,
 }
 
@@ -45,6 +46,7 @@ impl Campaign {
             owner: self.as_owner(),
             cursor: after,
             end: None,
+            may_suspend: true,
             page: VecDeque::new(),
         }
     }
@@ -81,6 +83,13 @@ impl Journal {
         self.until(Cursor::after(u64::MAX))
     }
 
+    /// Reports lost history to this reader alone. Use it for a cursor from someone who must not be
+    /// able to stop the sale.
+    pub fn without_suspending(mut self) -> Self {
+        self.may_suspend = false;
+        self
+    }
+
     /// The place after the last entry that [`next`](Self::next) gave.
     pub fn cursor(&self) -> Cursor {
         self.cursor
@@ -115,10 +124,12 @@ impl Journal {
     async fn read_page(&mut self) -> Result<()> {
         let (books, name) = (self.campaign.books(), self.campaign.name());
         name::check("campaign name", name)?;
-        let (after, witness) = (
-            self.cursor.seq(),
-            Witness::Given(self.cursor.mark_in(self.owner)?),
-        );
+        let (after, mark) = (self.cursor.seq(), self.cursor.mark_in(self.owner)?);
+        let witness = Witness::Given(if self.may_suspend {
+            mark
+        } else {
+            mark.map(Mark::undated)
+        });
         let deadline = books.store.deadline();
         let own = &[after, PAGE].map(format::double).concat();
         let read = || {

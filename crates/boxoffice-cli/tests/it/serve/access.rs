@@ -71,6 +71,24 @@ async fn the_journal_records_the_tokens_name() {
 }
 
 #[tokio::test]
+async fn a_reader_cannot_suspend_a_campaign_with_a_cursor_from_elsewhere() {
+    let (_staging_redis, staging) = start(&[]).await;
+    let (_redis, serve) = start_with_tokens(&[]).await;
+    serve.http.bearing(ADMIN).send(CREATE).await.is(201);
+    staging.http.send(CREATE).await.is(201);
+    let page = staging.http.send("GET /v1/campaigns/c/journal").await.json;
+    let line = format!(
+        "GET /v1/campaigns/c/journal?after={}",
+        page["next"].as_str().unwrap()
+    );
+    for (secret, state) in [(READ, "open"), (USE, "suspended")] {
+        let http = serve.http.bearing(secret);
+        http.send(&line).await.fails(409, "history_lost");
+        http.send("GET /v1/campaigns/c").await.has("/state", state);
+    }
+}
+
+#[tokio::test]
 async fn without_tokens_no_other_origin_reads_or_changes_anything() {
     let (_redis, serve) = start(&["--allow-host", "boxoffice.test"]).await;
     let http = &serve.http;
