@@ -23,6 +23,10 @@ use protocol::Driver;
 use report::Results;
 use run::Runner;
 
+/// That of `boxoffice serve`, so that no Rust contender differs in this.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Measures boxoffice beside its baselines and peers. It fails if a run does, but not if a target
 /// is missed.
 #[derive(Parser)]

@@ -51,6 +51,7 @@ pub(crate) enum Implementation {
     SpringSpin,
     SpringPubsub,
     JedisScript,
+    LettuceScript,
 }
 
 /// The program that runs an implementation.
@@ -67,7 +68,7 @@ impl Implementation {
         match self {
             Rueidislock | Rueidisaside | Redsync | RedisRate => Driver::Go,
             Redisson | RedissonFair | RedissonFenced | RedissonRate => Driver::Java,
-            SpringSpin | SpringPubsub | JedisScript | BoxofficeJava => Driver::Java,
+            SpringSpin | SpringPubsub | JedisScript | LettuceScript | BoxofficeJava => Driver::Java,
             _ => Driver::Rust,
         }
     }

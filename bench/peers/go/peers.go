@@ -23,7 +23,7 @@ import (
 const (
 	lease       = 10 * time.Second
 	longestSpin = 100 * time.Microsecond
-	longestWait = 2 * time.Second
+	longestWait = 250 * time.Millisecond
 	loadTime    = 25 * time.Millisecond
 )
 
@@ -86,7 +86,7 @@ func (job *job) locked(options rueidis.ClientOption, lock func(name string) func
 }
 
 // acquire waits for a rueidislock. Now and then a waiter misses its wake-up and would wait for
-// good, so a very long wait starts again. A deadline would not do, since it would end the lock too.
+// good, so a long wait starts again. A deadline would not do, since it would end the lock too.
 func acquire(locker rueidislock.Locker, name string) func() {
 	for {
 		attempt, giveUp := context.WithCancel(ctx)

@@ -19,18 +19,8 @@ const PEERS: &[Implementation] = &[
     SpringSpin,
     SpringPubsub,
 ];
-/// Those without the ways of waiting that make no difference when nobody waits.
-const UNCONTENDED_PEERS: &[Implementation] = &[
-    SetnxSpin,
-    Setnx3ms,
-    Rslock,
-    Rueidislock,
-    Redsync,
-    Redisson,
-    RedissonFair,
-    SpringSpin,
-    SpringPubsub,
-];
+/// They differ from the other SETNX locks only in how they wait.
+const WAYS_OF_WAITING: &[Implementation] = &[SetnxRandom, SetnxQueue];
 /// The peers that serve callers in order across processes.
 const FAIR_PEERS: &[Implementation] = &[RedissonFair];
 
@@ -123,11 +113,13 @@ fn long_work() -> Vec<Row> {
 }
 
 fn uncontended() -> Vec<Row> {
+    let mut peers = PEERS.to_vec();
+    peers.retain(|peer| !WAYS_OF_WAITING.contains(peer));
     let row = |id, title| {
         Row::new(id, title, Workload::LockGetSet)
             .with([Boxoffice, BoxofficeAwaitRelease])
-            .with(UNCONTENDED_PEERS.iter().copied())
-            .beats(1.0, UNCONTENDED_PEERS)
+            .with(peers.clone())
+            .beats(1.0, &peers)
     };
     let single = row("lock-single", "Lock, one caller")
         .crowd(1, 1)

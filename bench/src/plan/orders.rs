@@ -52,7 +52,7 @@ fn over_http() -> Vec<Row> {
             .quick(),
         row("java-deduct", "Deduct from Java", Mix::Deducts)
             .crowd(4, 64)
-            .with([BoxofficeJava, JedisScript])
+            .with([BoxofficeJava, JedisScript, LettuceScript])
             .beats(1.0, &[JedisScript]),
     ]
 }

@@ -77,7 +77,12 @@ impl Runner {
     async fn contest(&mut self, stage: &Stage, row: &Row) -> Vec<Entry> {
         let mut entries: Vec<_> = row.contenders.iter().map(Entry::new).collect();
         for round in 0..=row.rounds {
-            for (contender, entry) in row.contenders.iter().zip(&mut entries) {
+            let mut order = Vec::from_iter(row.contenders.iter().zip(&mut entries));
+            // Nobody is always the first, or always follows the same rival.
+            if round % 2 == 1 {
+                order.reverse();
+            }
+            for (contender, entry) in order {
                 if entry.failure.is_some() {
                     continue;
                 }

@@ -1,5 +1,6 @@
 package peers;
 
+import static io.lettuce.core.ScriptOutputType.INTEGER;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -36,6 +37,11 @@ final class Peers implements AutoCloseable {
     AutoCloseable acquire(String name) throws Exception;
   }
 
+  /** Runs the per-order script, and returns 1 if the order is charged. */
+  private interface Script {
+    long run(List<String> keys, List<String> order);
+  }
+
   private final Job job;
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
 
@@ -52,7 +58,8 @@ final class Peers implements AutoCloseable {
       case "redisson-rate" -> redissonRate();
       case "spring-spin" -> springLocks(RedisLockType.SPIN_LOCK);
       case "spring-pubsub" -> springLocks(RedisLockType.PUB_SUB_LOCK);
-      case "jedis-script" -> perOrderScript();
+      case "jedis-script" -> jedisScript();
+      case "lettuce-script" -> lettuceScript();
       case "boxoffice-java" -> boxoffice();
       default -> throw new IllegalArgumentException(job.implementation() + " is not a Java peer");
     };
@@ -122,17 +129,37 @@ final class Peers implements AutoCloseable {
         });
   }
 
-  private Operation perOrderScript() throws Exception {
+  private Operation jedisScript() throws Exception {
     RedisClient redis = jedis();
+    String script = redis.scriptLoad(deductSource());
+    return perOrder((keys, order) -> (Long) redis.evalsha(script, keys, order));
+  }
+
+  /** All threads share one connection, which pipelines their calls. */
+  private Operation lettuceScript() throws Exception {
+    var client = io.lettuce.core.RedisClient.create("redis://" + job.redis());
+    opened.push(client);
+    var redis = client.connect().sync();
+    String script = redis.scriptLoad(deductSource());
+    return perOrder(
+        (keys, order) ->
+            redis.<Long>evalsha(
+                script, INTEGER, keys.toArray(String[]::new), order.toArray(String[]::new)));
+  }
+
+  private static String deductSource() throws IOException {
     byte[] source = Peers.class.getResourceAsStream("/deduct.lua").readAllBytes();
-    String script = redis.scriptLoad(new String(source, StandardCharsets.UTF_8));
+    return new String(source, StandardCharsets.UTF_8);
+  }
+
+  private Operation perOrder(Script script) {
     String name = job.name(0, 0);
     var keys = List.of(name + ":orders", name + ":journal", name + ":balance", name + ":subjects");
     String amount = Long.toString(Job.AMOUNT);
     String limit = Long.toString(Job.ORDERS_PER_SUBJECT);
     return (caller, index) -> {
       var order = List.of(job.orderId(caller, index), job.subject(caller, index), amount, limit);
-      return Done.with((Long) redis.evalsha(script, keys, order) * Job.AMOUNT);
+      return Done.with(script.run(keys, order) * Job.AMOUNT);
     };
   }
 
