@@ -8,7 +8,6 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http::header::{ALLOW, CONTENT_TYPE};
 use http::{Method, Request, StatusCode};
-use hyper::body::Incoming;
 
 use crate::answer::{JSON, to_json};
 use crate::app::App;
@@ -50,9 +49,10 @@ impl Router {
         Self { app, paths }
     }
 
-    pub(crate) async fn answer(&self, request: Request<Incoming>) -> Response {
+    pub(crate) async fn answer(&self, request: Request<Body>) -> Response {
         let Ok(methods) = self.paths.at(request.uri().path()).map(|found| found.value) else {
-            let detail = "there is no such route; in an id, write `/` as %2F";
+            let detail =
+                "there is no such route: /openapi.json lists them. An id with `/` needs %2F";
             return Problem::new(StatusCode::NOT_FOUND, "no_route", detail).into_response();
         };
         let wanted = match request.method() {
@@ -60,7 +60,7 @@ impl Router {
             other => other,
         };
         match methods.iter().find(|(method, _)| method == wanted) {
-            Some((_, endpoint)) => endpoint.answer(&self.app, request.map(Body::new)).await,
+            Some((_, endpoint)) => endpoint.answer(&self.app, request).await,
             None => wrong_method(methods),
         }
     }

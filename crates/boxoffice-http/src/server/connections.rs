@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use boxoffice::Error;
 use futures_util::FutureExt;
+use http::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -16,6 +18,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::unread::Unread;
 use crate::answer::{PROBLEM_JSON, to_json};
 use crate::app::App;
 use crate::router::Router;
@@ -105,7 +108,11 @@ async fn serve(mut stream: TcpStream, app: App, router: Arc<Router>, _open: Coun
     // A token of its own, so that connections do not contend for one.
     let draining = app.draining.child_token();
     {
-        let service = service_fn(|request| router.answer(request).map(Ok::<_, Infallible>));
+        let unread = Unread::default();
+        let service = service_fn(|request: Request<Incoming>| {
+            let answer = router.answer(request.map(|body| unread.watch(body)));
+            answer.map(|response| Ok::<_, Infallible>(unread.mark(response)))
+        });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(app.times.idle)

@@ -3,6 +3,7 @@
 mod connections;
 #[cfg(test)]
 mod tests;
+mod unread;
 
 use std::io;
 use std::net::SocketAddr;

@@ -18,7 +18,7 @@ fn malformed_deducts() -> Vec<(String, &'static str)> {
     vec![
         (
             format!(r#"{order} {{"subject":"s","amount":1.5}}"#),
-            "amount",
+            "minor units",
         ),
         (
             format!(r#"{order} {{"subject":"s","amount":"1"}}"#),
@@ -213,6 +213,30 @@ async fn large_bodies_share_a_bounded_memory() {
             .is_some_and(|reply| reply.status == 400)
     })
     .await;
+}
+
+#[tokio::test]
+async fn an_answer_that_leaves_a_body_unread_says_that_the_connection_ends() {
+    let (_redis, serve) = start(&[]).await;
+    for (line, length) in [
+        ("POST /nowhere", 2),
+        ("POST /healthz", 2),
+        ("POST /v1/counters/n/add?by=1", 2),
+        ("POST /v1/counters/%FE/add", 2),
+        ("POST /v1/counters/n/add", MIB),
+    ] {
+        let head = format!("{line} HTTP/1.1\r\ncontent-length: {length}\r\n\r\n");
+        let answer = serve.http.raw(&head).await;
+        assert!(answer.contains("connection: close"), "{line}: {answer}");
+    }
+    for line in [
+        "GET /nowhere",
+        "POST /v1/counters/n/add {",
+        "POST /v1/counters/n/add {}",
+    ] {
+        let headers = serve.http.send(line).await.headers;
+        assert!(!headers.contains_key("connection"), "{line}");
+    }
 }
 
 #[tokio::test]
