@@ -1,5 +1,6 @@
 //! Values on the command line.
 
+use std::convert::Infallible;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -52,13 +53,8 @@ pub(crate) fn date(text: &str) -> Result<Date, &'static str> {
     text.parse().map_err(|_| "a date looks like 2030-05-01")
 }
 
-/// Reads a currency's code. One that ISO 4217 lacks has no decimals, so under the yuan's everyday
-/// names every fen would be shown as a yuan, and for good.
-pub(crate) fn currency(text: &str) -> Result<String, &'static str> {
-    match text.to_uppercase() {
-        code if ["RMB", "YUAN"].contains(&code.as_str()) => Err("the yuan's code is CNY"),
-        code => Ok(code),
-    }
+pub(crate) fn currency(text: &str) -> Result<String, Infallible> {
+    Ok(text.to_uppercase())
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_path_to_error::Path;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
@@ -124,8 +125,14 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     // Tracking the path is slow, so only a bad body pays for it.
     let mut again = serde_json::Deserializer::from_slice(bytes);
     let tracked = serde_path_to_error::deserialize::<_, Object<T>>(&mut again).err();
-    let cause = tracked.map_or_else(|| error.to_string(), |tracked| tracked.to_string());
-    Err(complaint(&format!("bad JSON: {cause}")))
+    let is_amount = |path: &Path| path.to_string().ends_with("amount");
+    Err(complaint(&match tracked {
+        Some(cause) if is_amount(cause.path()) => {
+            format!("an amount is a whole number of minor units, as 1550 is ¥15.50: {cause}")
+        }
+        Some(cause) => format!("bad JSON: {cause}"),
+        None => format!("bad JSON: {error}"),
+    }))
 }
 
 fn complaint(text: &str) -> Problem {

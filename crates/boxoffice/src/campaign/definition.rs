@@ -94,6 +94,10 @@ impl Definition {
                 let rule = "a currency has 3 to 12 capital letters, such as CNY";
                 return Err(Error::Invalid(rule.into()));
             }
+            // A code that ISO 4217 lacks has no decimals, so every fen would be shown as a yuan.
+            if ["RMB", "YUAN"].contains(&currency.as_str()) {
+                return Err(Error::Invalid("the yuan's code is CNY".into()));
+            }
         }
         for (limit, value) in self.limits.iter() {
             at_most(limit.name(), value, limit.measure().largest_limit())?;

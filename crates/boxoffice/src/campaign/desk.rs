@@ -12,7 +12,7 @@ use super::book::{Books, ORDERS, Opened, Request, Witness, no_order};
 use super::format::{self, Bytes};
 use super::{Operation, Order, OrderRecord, OrderState, Outcome, Receipt, Refusal, Usage};
 use crate::batch::Combine;
-use crate::store::{Call, Needs};
+use crate::store::{Call, Needs, is_out_of_memory};
 use crate::{Error, Result};
 
 /// What earlier calls with the same operations have shown.
@@ -20,8 +20,8 @@ use crate::{Error, Result};
 struct Attempt {
     /// One of them may still be on its way.
     in_doubt: bool,
-    /// Redis turned one away, as it does when it is full. Operations that need no memory are tried
-    /// again, and the rest fail with this.
+    /// Redis turned one away because it is full. Operations that need no memory are tried again,
+    /// and the rest fail with this.
     turned_away: Option<Error>,
 }
 
@@ -51,13 +51,15 @@ impl Combine for Books {
                 attempt.in_doubt |= opened.was_resent;
                 hand_out(name, &opened, &attempt, &mut waiting, &mut answers)
             });
-            let has_time = || Instant::now() + self.store.timeout() / 10 < deadline;
+
             match answered {
                 Ok(()) if waiting.is_empty() => return Ok(answers),
                 Ok(()) if Instant::now() < deadline => {}
                 Ok(()) => break still_freeing(),
-                Err(error @ Error::NotApplied(_))
-                    if waiting.len() > 1 && attempt.turned_away.is_none() && has_time() =>
+                Err(error)
+                    if is_out_of_memory(&error)
+                        && waiting.len() > 1
+                        && attempt.turned_away.is_none() =>
                 {
                     attempt.turned_away = Some(error);
                 }

@@ -16,7 +16,13 @@ const PASSING: [&str; 8] = [
     "UNBLOCKED",
 ];
 /// The server did nothing, and an operator must act.
-const LASTING: [&str; 5] = ["MISCONF", "NOAUTH", "NOPERM", "OOM", "WRONGPASS"];
+const LASTING: [&str; 4] = ["MISCONF", "NOAUTH", "NOPERM", "WRONGPASS"];
+const NO_MEMORY: &str = "no memory is left";
+
+/// Whether the server turned a command away because it is full.
+pub(crate) fn is_out_of_memory(error: &Error) -> bool {
+    matches!(error, Error::NotApplied(cause) if cause.starts_with(NO_MEMORY))
+}
 
 #[derive(Debug)]
 pub(super) enum Failure {
@@ -60,6 +66,8 @@ impl Failure {
             Self::NoScript
         } else if PASSING.iter().any(is) {
             Self::NotRun(cause)
+        } else if is(&"OOM") {
+            Self::Refused(Error::NotApplied(format!("{NO_MEMORY}: {cause}")))
         } else if LASTING.iter().any(is) {
             Self::Refused(Error::NotApplied(cause))
         } else {
@@ -68,6 +76,9 @@ impl Failure {
     }
 
     pub(super) fn of_connecting(endpoint: &str, error: &RedisError) -> Self {
+        if error.kind() == ErrorKind::Parse {
+            return Self::NotRun(format!("what answers at {endpoint} is not Redis"));
+        }
         let cause = format!("cannot connect to Redis at {endpoint}: {error}");
         let is_denied = error.kind() == ErrorKind::AuthenticationFailed
             || error.code().is_some_and(|code| LASTING.contains(&code));

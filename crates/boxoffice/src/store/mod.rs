@@ -32,6 +32,7 @@ use self::address::Address;
 use self::call::Parcel;
 pub(crate) use self::call::{Call, Channel, Joined, Needs, Reply, Script};
 pub(crate) use self::examine::{Exam, ShardExam, Vitals};
+pub(crate) use self::failure::is_out_of_memory;
 pub(crate) use self::inbox::{Inbox, Notice, Topic};
 pub(crate) use self::place::{Place, Slot};
 pub use self::settings::Replicas;

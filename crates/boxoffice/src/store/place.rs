@@ -47,7 +47,7 @@ impl Place {
     }
 }
 
-/// A name is a hash tag,, so it can have no braces of its own.
+/// A name is a hash tag, so it can have no braces of its own.
 fn escape(name: &str) -> Cow<'_, str> {
     if !name.contains(['%', '{', '}']) {
         return name.into();

@@ -51,6 +51,16 @@ async fn every_route_admits_its_role_and_those_above_it() {
 }
 
 #[tokio::test]
+async fn a_command_that_is_given_the_services_port_says_that_it_is_not_redis() {
+    let (_redis, serve) = start(&[]).await;
+    let cli = Cli::on(format!("redis://{}", serve.http.address));
+    cli.run("campaign list")
+        .await
+        .exits(69)
+        .complains("is not Redis");
+}
+
+#[tokio::test]
 async fn the_journal_records_the_tokens_name() {
     let (_redis, serve) = start_with_tokens(&[]).await;
     let refused = serve.http.send(CREATE).await;

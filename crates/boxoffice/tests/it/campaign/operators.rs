@@ -24,6 +24,7 @@ async fn creating_again_changes_nothing_and_another_definition_is_a_conflict() {
     let impossible = [
         budget(u64::MAX),
         budget(1).currency("yuan"),
+        budget(1).currency("RMB"),
         budget(1).starts_at(far_future()).ends_at(far_future()),
     ];
     for definition in impossible {
