@@ -230,7 +230,7 @@ impl<C: Combine> LaneSender<C> {
         };
         if queue.is_empty() {
             let has_worked = work.take().is_some();
-            if has_worked && closing.is_elapsed() {
+            if has_worked && closing.deadline() <= Instant::now() {
                 closing.as_mut().reset(Instant::now() + LINGER);
             }
             *idler = Some(cx.waker().clone());

@@ -51,12 +51,15 @@ async fn a_lone_call_goes_at_once_and_leaves_no_lane() {
 #[tokio::test(start_paused = true)]
 async fn a_call_that_finds_its_lane_idle_goes_at_once_and_is_flushed() {
     let batcher = doubler(LINGER * 3);
-    for (number, pause) in [
+    let calls = [
         (1, LINGER / 2),
-        (2, LINGER),
+        (2, LINGER / 2),
         (3, LINGER * 2),
         (4, Duration::ZERO),
-    ] {
+    ];
+    for (number, pause) in calls {
+        let is_open = batcher.0.lanes.lock().open.contains_key(&'a');
+        assert_eq!(is_open, matches!(number, 2 | 3));
         let start = Instant::now();
         batcher.post('a', number, Normal, drop);
         batcher.0.tasks.flush().await;

@@ -1,7 +1,5 @@
 //! What can cross threads is part of the API, though no signature shows it.
 
-use std::time::Duration;
-
 use boxoffice::campaign::{Cursor, Definition, Journal, Note};
 use boxoffice::flight::RemoteClaim;
 use boxoffice::lock::RemoteLease;
@@ -10,7 +8,7 @@ use boxoffice::{
 };
 use testbed::Node;
 
-const HOUR: Duration = Duration::from_secs(3600);
+use crate::HOUR;
 
 const _: () = {
     const fn is_shareable<T: Send + Sync + 'static>() {}

@@ -6,12 +6,12 @@ use boxoffice::{Client, Counter, Error, Quota};
 use futures_util::future::join_all;
 use testbed::{Child, Cluster, Node, Parent, Proxy, Sentinel, eventually};
 
-const HOUR: Duration = Duration::from_secs(3600);
+use crate::{HOUR, patient};
+
 const BRIEF: Duration = Duration::from_millis(300);
 
 async fn connect(url: &str) -> Client {
-    let patient = Client::builder(url).timeout(Duration::from_secs(30));
-    patient.connect().await.unwrap()
+    patient(Client::builder(url)).await
 }
 
 async fn start() -> (Node, Client) {

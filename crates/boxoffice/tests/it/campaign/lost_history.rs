@@ -132,8 +132,11 @@ async fn a_resume_does_not_wave_through_a_loss_that_it_finds() {
         copy(&node, "boxoffice", "backup").await;
         accepted(sale.deduct(order(1, 10)).await);
         copy(&node, "backup", "boxoffice").await;
-        let _trap = is_reply_lost.then(|| proxy.drop_next_reply("tester"));
+        let trap = is_reply_lost.then(|| proxy.drop_next_reply("tester"));
         assert_eq!(refused(sale.resume(&by()).await), Refusal::Suspended);
+        if let Some(mut trap) = trap {
+            trap.sprung().await;
+        }
         assert_eq!(accepted(sale.resume(&by()).await).status.state, State::Open);
     }
 }

@@ -12,24 +12,16 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use testbed::{eventually, soon};
 
+use crate::{HOUR, patient};
+
 /// On a Cluster they cover all three shards. Braces must not disturb the hash tags.
 const NAMES: [&str; 5] = ["b", "c", "d", "}{a}", "周五 场*"];
 const CALLERS: usize = 20;
-/// So long that only a push can wake a waiter in time.
-const HOUR: Duration = Duration::from_secs(60 * 60);
 
 type Pair = [Client; 2];
 
 pub(crate) async fn conform(builder: ClientBuilder) {
-    let connect = async || {
-        builder
-            .clone()
-            .timeout(Duration::from_secs(30))
-            .connect()
-            .await
-            .unwrap()
-    };
-    let clients = [connect().await, connect().await];
+    let clients = [patient(builder.clone()).await, patient(builder).await];
     soon(join_all(NAMES.map(async |name| {
         tokio::join!(
             campaign(&clients, name),

@@ -60,7 +60,7 @@ async fn an_error_is_not_kept_for_those_who_come_later() {
 #[tokio::test]
 async fn the_first_callers_cancellation_fails_nobody_and_its_load_outlasts_many_leases() {
     let node = Node::start().await;
-    let lease = Duration::from_secs(1);
+    let lease = Duration::from_secs(3);
     let here = flight_at(&node.url()).await.lease(lease);
     let there = flight_at(&node.url()).await;
     let slow = move || async move {

@@ -14,14 +14,13 @@ use futures_util::future::BoxFuture;
 use testbed::{Node, eventually, soon};
 use tokio::task::JoinHandle;
 
-/// As a lease, this is longer than any test waits: what happens under it does not happen by timer.
-const HOUR: Duration = Duration::from_secs(3600);
+use crate::{HOUR, patient};
+
 const BRIEF: Duration = Duration::from_millis(300);
 
 /// The flight "k", through a client of its own, as another process would have it.
 async fn flight_at(url: &str) -> Flight {
-    let patient = Client::builder(url).timeout(Duration::from_secs(30));
-    let client = patient.connect().await.unwrap();
+    let client = patient(Client::builder(url)).await;
     client.flight("k").lease(HOUR).attempt_time(HOUR)
 }
 

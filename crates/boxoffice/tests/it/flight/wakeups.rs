@@ -119,10 +119,12 @@ async fn a_publish_whose_reply_is_lost_counts_once() {
     let mut trap = scene.proxy.drop_next_reply("\r\npublish\r\n");
     assert_eq!(scene.source.get(&scene.follower).await.unwrap().value, 1);
     trap.sprung().await;
-    let _trap = scene.proxy.drop_next_reply("\r\ninvalidate\r\n");
+    let mut trap = scene.proxy.drop_next_reply("\r\ninvalidate\r\n");
     assert_eq!(scene.follower.invalidate().await, Ok(true));
-    let _trap = scene.proxy.drop_next_reply("\r\nclaim\r\n");
+    trap.sprung().await;
+    let mut trap = scene.proxy.drop_next_reply("\r\nclaim\r\n");
     assert_eq!(scene.source.get(&scene.follower).await.unwrap().value, 2);
+    trap.sprung().await;
 }
 
 #[tokio::test]

@@ -1,9 +1,10 @@
 use std::future::pending;
+use std::pin::pin;
 use std::time::Duration;
 
 use boxoffice::Error;
 use futures_util::future::join_all;
-use testbed::{Cluster, Node, Replicated, eventually, soon};
+use testbed::{Cluster, Node, Proxy, Replicated, eventually, soon};
 
 use super::*;
 
@@ -143,9 +144,17 @@ async fn run_returns_the_output_or_drops_the_work_when_the_lock_is_lost() {
 #[tokio::test]
 async fn close_sends_the_releases_of_dropped_guards() {
     let (node, [other]) = contenders(FOREVER).await;
-    let client = connect(&node.url()).await;
-    drop(client.lock("seats").lease(FOREVER).acquire().await.unwrap());
-    client.close().await;
+    let proxy = Proxy::start(&node).await;
+    let client = connect(&proxy.url()).await;
+    let guard = client.lock("seats").lease(FOREVER).acquire().await.unwrap();
+    let mut release = proxy.delay_next_request("seats");
+    drop(guard);
+    let mut close = pin!(client.close());
+    tokio::select! {
+        () = &mut close => panic!("closed before the release was sent"),
+        () = release.sprung() => release.release(),
+    }
+    close.await;
     assert!(other.try_acquire().await.unwrap().is_some());
 }
 
@@ -217,13 +226,24 @@ async fn a_lock_of_a_newer_format_is_refused_alone() {
 
 #[tokio::test]
 async fn a_grant_is_on_the_replica_before_it_is_given() {
-    let servers = Replicated::start(1).await;
-    let client = connect(&servers.url()).await;
-    for index in 0..20 {
-        let _guard = client.lock(index.to_string()).acquire().await.unwrap();
-        let key = format!("boxoffice:lock:{{{index}}}:queue");
-        assert_eq!(servers.replicas[0].query::<i64>(&["PTTL", &key]).await, -1);
+    let mut servers = Replicated::start(1).await;
+    let lock = connect(&servers.url()).await.lock("seats");
+    let has_it = async |node: &Node| {
+        node.query::<bool>(&["EXISTS", "boxoffice:lock:{seats}:queue"])
+            .await
+    };
+    servers.replicas[0].freeze();
+    let mut acquire = pin!(lock.acquire());
+    tokio::select! {
+        early = &mut acquire => panic!("answered without the replica: {early:?}"),
+        () = async {
+            eventually(async || has_it(&servers.primary).await).await;
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        } => {}
     }
+    servers.replicas[0].thaw();
+    let _guard = acquire.await.unwrap();
+    assert!(has_it(&servers.replicas[0]).await);
 }
 
 #[tokio::test]

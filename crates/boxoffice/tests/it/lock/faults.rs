@@ -110,8 +110,7 @@ async fn a_lost_leave_delays_the_next_caller_but_does_not_stop_it() {
 
 #[tokio::test]
 async fn a_lock_held_for_twenty_leases_keeps_its_holder_and_its_order() {
-    let lease = Duration::from_secs(1);
-    let (_node, [first, second]) = contenders(lease).await;
+    let (_node, [first, second]) = contenders(LEASE).await;
     let guard = first.acquire().await.unwrap();
     let waiters = [queue_up(&second).await, queue_up(&first).await];
     let fences = async || {
@@ -120,7 +119,7 @@ async fn a_lock_held_for_twenty_leases_keeps_its_holder_and_its_order() {
     };
     let queued = fences().await;
 
-    assert!(timeout(20 * lease, guard.lost()).await.is_err());
+    assert!(timeout(20 * LEASE, guard.lost()).await.is_err());
     drop(guard);
     for (waiter, fence) in waiters.into_iter().zip(queued) {
         assert_eq!(soon(waiter).await.unwrap().fence(), fence);
