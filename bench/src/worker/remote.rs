@@ -94,20 +94,19 @@ impl Lock for Service {
 
 impl Till for Service {
     async fn serve(&self, request: Request) -> Result<bool> {
-        let Request {
-            action,
-            campaign,
-            order,
-            subject,
-            amount,
-        } = request;
-        ensure!(action == Action::Deduct, super::unsupported(self.job));
-        let body = format!(r#"{{"subject":"{subject}","amount":{amount}}}"#);
-        self.accepted(
-            &format!("PUT /v1/campaigns/{campaign}/orders/{order}"),
-            &body,
-        )
-        .await
+        ensure!(
+            request.action == Action::Deduct,
+            super::unsupported(self.job)
+        );
+        let line = format!(
+            "PUT /v1/campaigns/{}/orders/{}",
+            request.campaign, request.order
+        );
+        let body = format!(
+            r#"{{"subject":"{}","amount":{}}}"#,
+            request.subject, request.amount
+        );
+        self.accepted(&line, &body).await
     }
 }
 
