@@ -47,6 +47,16 @@ need_system_wide() {
   fi >&2
 }
 
+# need_from_conda FOLDER PACKAGE PROGRAM
+# For versions that the system does not have.
+need_from_conda() {
+  [ -x "$tools/$1/bin/$3" ] && return
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    fail "install micromamba, to get $2"
+  echo "installing $2 under target/tools/$1" >&2
+  "$conda" create --quiet --yes --prefix "$tools/$1" --override-channels -c conda-forge "$2" >&2
+}
+
 need_redis() {
   [ -n "${BOXOFFICE_REDIS_SERVER:-}" ] || have redis-server || have valkey-server && return
   if have dnf; then

@@ -107,7 +107,7 @@ impl TryFrom<Addition> for Added {
             };
             return Ok(Self { count, replayed });
         }
-        let detail = format_args!("the total is {value}, and this would pass the cap");
+        let detail = format!("the total is {value}, and this would pass the cap");
         let mut problem = Problem::refused("cap_reached", detail);
         (problem.facts.value, problem.facts.retry_after_ms) = (Some(value), resets_in_ms);
         Err(problem)

@@ -83,8 +83,7 @@ impl Campaign {
             for (order, stored) in chunk.into_iter().zip(stored) {
                 let id = order.id.clone();
                 let live = stored.and_then(|stored| Some(Bytes(&stored).order(id.clone()).ok()?.0));
-                let what = format_args!("order {id:?}");
-                let found = Discrepancy::between(what, &Some(order), &live);
+                let found = Discrepancy::between(format_args!("order {id:?}"), &Some(order), &live);
                 suspects.extend(found.map(|found| (format::order_field(&id).to_vec(), found)));
             }
         }
@@ -106,8 +105,11 @@ impl Campaign {
             let stored = self.fields(fields).await?;
             for ((subject, used, used_today), stored) in chunk.into_iter().zip(stored) {
                 let live = Bytes(&stored.unwrap_or_default()).subject(today).ok();
-                let what = format_args!("subject {subject:?}, in all and today");
-                let found = Discrepancy::between(what, &Some((used, used_today)), &live);
+                let found = Discrepancy::between(
+                    format_args!("subject {subject:?}, in all and today"),
+                    &Some((used, used_today)),
+                    &live,
+                );
                 suspects.extend(found.map(|found| (field(subject).to_vec(), found)));
             }
         }
