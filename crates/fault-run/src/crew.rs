@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -87,7 +87,9 @@ impl Crew {
         let (worker, pid, began) = (*worker, pid.context("a worker has gone")?, now());
         let fault = match rng.random_range(..3_u8) {
             0 => {
-                anyhow::ensure!(process.try_wait()?.is_none(), "worker {worker} has crashed");
+                if let Some(status) = process.try_wait()? {
+                    return Err(crashed(worker, status));
+                }
                 process.kill().await?;
                 self.seated[seat] = self.spawn(seat)?;
                 self.absences.push((worker, began..Micros::MAX));
@@ -118,7 +120,8 @@ impl Crew {
         }
         for (worker, process) in &mut self.seated {
             match timeout(PATIENCE, process.wait()).await {
-                Ok(status) => anyhow::ensure!(status?.success(), "worker {worker} has crashed"),
+                Ok(Ok(status)) if status.success() => {}
+                Ok(status) => return Err(crashed(*worker, status?)),
                 Err(_) => process.kill().await?,
             }
         }
@@ -137,4 +140,8 @@ impl Crew {
         }
         Ok(history)
     }
+}
+
+fn crashed(worker: u32, status: ExitStatus) -> anyhow::Error {
+    anyhow::anyhow!("worker {worker} has ended by itself, with {status}")
 }

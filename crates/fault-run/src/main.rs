@@ -93,14 +93,13 @@ async fn run(options: &Options, folder: &std::path::Path) -> Result<Report> {
     };
     let mut crew = Crew::start(brief, folder)?;
     let (began, over) = (Instant::now(), CancellationToken::new());
-    let (strikes, harassed) = tokio::join!(
+    let (strikes, ()) = tokio::try_join!(
         async {
             let _guard = over.drop_guard_ref();
-            strike_servers(options, &mut servers, &network).await
+            Ok(strike_servers(options, &mut servers, &network).await)
         },
         strike_workers(options.seed, &mut crew, &network, &over),
-    );
-    harassed?;
+    )?;
     let mut report = Report::new(options.topology, options.seed, began.elapsed().as_secs());
 
     let mut history = crew.finish().await?;
