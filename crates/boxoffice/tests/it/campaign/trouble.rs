@@ -3,7 +3,8 @@
 use boxoffice::Error;
 use boxoffice::campaign::{Event, State};
 use futures_util::future::join_all;
-use testbed::{Replicated, eventually};
+use testbed::{Proxy, Replicated, eventually};
+use tokio::time::{self, Instant};
 
 use super::*;
 
@@ -19,6 +20,7 @@ async fn reads_answer_while_a_replica_is_dead_and_orders_wait_for_it() {
             .await,
     );
     redis.replicas[0].kill();
+    assert_eq!(sale.status().await.unwrap().spent.amount, 10);
 
     let reads = async {
         assert_eq!(sale.order("1").await.unwrap().amount, 10);
@@ -118,6 +120,38 @@ async fn confirms_and_cancels_in_a_batch_overtake_a_backlog_of_new_orders() {
             .unwrap()
     };
     assert!(last_of("paid") < 1_000 && last_of("unpaid") < 1_000 && last_of("new") > 5_000);
+}
+
+#[tokio::test]
+async fn a_backlog_that_a_cancel_has_overtaken_ends_by_its_own_timeout_when_redis_stalls() {
+    const TIMEOUT: Duration = Duration::from_secs(100);
+    let mut node = Node::start().await;
+    let proxy = Proxy::start(&node).await;
+    let client = Client::builder(proxy.url()).timeout(TIMEOUT).connect();
+    let sale = client.await.unwrap().campaign("sale");
+    sale.create(&Definition::new(), &by()).await.unwrap();
+    accepted(sale.deduct(order("unpaid", 1)).await);
+
+    node.freeze();
+    let asked = Instant::now();
+    let orders = (0..2_000).map(|id| Operation::Deduct(order(id, 1)));
+    let backlog = async { (sale.batch(orders.collect()).await.unwrap(), asked.elapsed()) };
+    let overtake_and_stall = async {
+        time::pause();
+        time::advance(TIMEOUT / 2).await;
+        time::resume();
+        let mut cancel = proxy.delay_next_request("unpaid");
+        node.thaw();
+        tokio::join!(sale.cancel("unpaid"), async {
+            cancel.sprung().await;
+            proxy.black_hole();
+            // From here on the time is virtual, so a busy machine cannot add to it.
+            time::pause();
+        })
+    };
+    let ((answers, took), _) = tokio::join!(biased; backlog, overtake_and_stall);
+    assert!(matches!(answers[1_999], Err(Error::NotApplied(_))));
+    assert!(took < TIMEOUT * 11 / 10, "{took:?}");
 }
 
 #[tokio::test]
