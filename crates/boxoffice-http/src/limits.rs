@@ -8,7 +8,9 @@ const MIB: usize = 1024 * KIB;
 pub(crate) const CONNECTIONS: usize = 10_000;
 /// How many connections past the limit may be waiting for their peer to read the refusal.
 pub(crate) const REFUSALS: usize = 64;
-pub(crate) const HEAD_BYTES: usize = 64 * KIB;
+/// It also bounds each connection's buffer, which no pool counts while a head arrives or the
+/// connection idles.
+pub(crate) const HEAD_BYTES: usize = 16 * KIB;
 pub(crate) const BODY_BYTES: usize = 64 * KIB;
 pub(crate) const BATCH_BYTES: usize = 8 * MIB;
 /// The largest value of a flight, in Base64, with room to spare.

@@ -108,15 +108,34 @@ async fn a_hundred_and_fifty_wait_for_a_flight_of_fifteen_mebibytes() {
     assert_stayed_small(&serve);
 }
 
-#[tokio::test]
-async fn nine_thousand_nine_hundred_bodies_stall() {
+/// Nine thousand nine hundred connections each send this, and then nothing.
+async fn stall(start_of_request: &str) {
     let (_redis, serve) = start().await;
-    let mut all_but_a_byte = request("POST /v1/counters/n/add", &" ".repeat(64 * KIB));
-    all_but_a_byte.pop();
     let mut stalled = Vec::new();
     for _ in 0..99 {
-        stalled.extend(join_all((0..100).map(|_| send(&serve, &all_but_a_byte))).await);
+        stalled.extend(join_all((0..100).map(|_| send(&serve, start_of_request))).await);
+        serve.http.send("POST /v1/counters/n/add {}").await.is(200);
     }
-    serve.http.send("POST /v1/counters/n/add {}").await.is(200);
     assert_stayed_small(&serve);
+}
+
+#[tokio::test]
+async fn nine_thousand_nine_hundred_bodies_stall() {
+    let mut all_but_a_byte = request("POST /v1/counters/n/add", &" ".repeat(64 * KIB));
+    all_but_a_byte.pop();
+    stall(&all_but_a_byte).await;
+}
+
+#[tokio::test]
+async fn nine_thousand_nine_hundred_heads_stall() {
+    for kib in [15, 63] {
+        let long = "x".repeat(kib * KIB);
+        stall(&format!("GET /healthz HTTP/1.1\r\ncookie: {long}")).await;
+    }
+}
+
+#[tokio::test]
+async fn nine_thousand_nine_hundred_connections_idle_after_a_large_body() {
+    let large = request("POST /v1/campaigns/c/batch", &" ".repeat(256 * KIB));
+    stall(&large.replace("connection: close\r\n", "")).await;
 }

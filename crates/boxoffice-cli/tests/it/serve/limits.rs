@@ -164,9 +164,11 @@ async fn bodies_heads_and_batches_are_taken_up_to_their_limits() {
     assert!(http.raw(&chunked).await.starts_with("HTTP/1.1 413"));
     let long_head = format!(
         "GET /healthz HTTP/1.1\r\nx: {}\r\n\r\n",
-        "x".repeat(256 * KIB)
+        "x".repeat(64 * KIB)
     );
     assert!(http.raw(&long_head).await.starts_with("HTTP/1.1 431"));
+    let with_cookies = http.with("cookie", &"x".repeat(15 * KIB));
+    with_cookies.send("GET /healthz").await.is(200);
 
     let batch = |count| {
         let operations = vec![json!({ "op": "show", "order": "none" }); count];
