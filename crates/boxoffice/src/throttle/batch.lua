@@ -9,36 +9,32 @@
 -- ARGV[last]  "1" if an earlier copy of this call may have run
 -- Returns     the time, then for each run an ANSWER and the rule's numbers, all in one string
 --
+-- A constant stands in the function that uses it, where it can: each local that a function takes
+-- from outside costs Redis an allocation on every call.
+--
 -- luacheck: read globals RECEIPT RECEIPT_SIZE NEVER now pack read undate
 -- luacheck: ignore 211
 
 -- A negative number that names this call; how many of KEYS are states and receipts
 local HEAD = '<dH'
--- Indexes of the state and the receipt (or 0) in KEYS, and of the terms in ARGV; how many callers
-local RUN, RUN_SIZE = '<HHHH', 8
--- Action; how much is asked for; how long an id is remembered (0 for as long as the state); how
--- early a caller may come for an aligned window (0 if windows are not aligned)
-local TERMS = '<dddd'
--- Verdict; how many callers were granted; how many bytes of numbers follow
+-- Ruling; how many callers were granted; how many bytes of numbers follow
 local ANSWER, ANSWER_SIZE = '<BHB', 4
 -- The same with two numbers, as most answers have
 local ANSWER_OF_TWO = '<BHBdd'
 
 local LOOK, RESET = 1, 2 -- Action 0 takes.
 local DECIDED, REPLAYED, CONFLICT, UNKNOWN, FOREIGN, CROWDED = 0, 1, 2, 3, 4, 5
--- How long a copy of a call can still be on its way
-local MAX_DELAY = 600e6
 
 local call, key_count, first_run = read(HEAD, ARGV[1])
-local sweep_list = KEYS[key_count + 1]
 local resent = ARGV[#ARGV] == '1'
 
 -- Both by index in KEYS. A key is written if it has an expiry, and deleted if its value is false.
 local values, expiries = redis.call('MGET', unpack(KEYS, 1, key_count)), {}
 
 local function write()
+  local sweep_list = KEYS[key_count + 1]
   -- The arguments of one MSET, and of one ZADD
-  local plain, plain_count, listed, listed_count = {}, 0, {}, 0
+  local plain, plain_count, listed, listed_count = {}, 0, sweep_list and {}, 0
   local texts = {}
   for index = 1, key_count do
     local key, expiry, value = KEYS[index], expiries[index], values[index]
@@ -94,6 +90,9 @@ end
 
 -- Makes the function that answers runs with these terms.
 local function judge(terms, rule)
+  -- Action; how much is asked for; how long an id is remembered (0 for as long as the state); how
+  -- early a caller may come for an aligned window (0 if windows are not aligned)
+  local TERMS = '<dddd'
   local action, asked, memory, grace, rest = read(TERMS, terms)
   local decide = rule(terms, rest, asked, grace)
 
@@ -120,6 +119,8 @@ local function judge(terms, rule)
     -- A resent refusal is remembered too, or the first copy could come later, and be granted for a
     -- caller who was told no.
     if receipt > 0 and granted and (granted > 0 or resent) then
+      -- How long a copy of a call can still be on its way
+      local MAX_DELAY = 600e6
       local forgotten_at, note = now + MAX_DELAY, call
       if granted > 0 then
         forgotten_at, note = memory > 0 and now + memory or expiry, asked
@@ -135,6 +136,8 @@ end
 -- (state or false, callers). That returns the answer; if it could decide, the callers granted; and
 -- if the state changes, the new one and its expiry.
 local function answer_runs(rule)
+  -- Indexes of the state and the receipt (or 0) in KEYS, and of the terms in ARGV; how many callers
+  local RUN, RUN_SIZE = '<HHHH', 8
   local judges = {}
   for terms = 2, #ARGV - 1 do
     judges[terms] = judge(ARGV[terms], rule)

@@ -10,28 +10,16 @@
 -- luacheck: read globals BUCKET BUCKET_SIZE now pack read date undate
 -- luacheck: read globals ANSWER ANSWER_OF_TWO DECIDED FOREIGN CROWDED answer_runs
 
--- The rate and its period; the cost as a span; the most debt that leaves room for it, as a span
-local QUOTA, QUOTA_SIZE = '<dddddd', 48
--- A caller that changed its period with every call would never be limited, so it is stopped.
-local MAX_BUCKETS = 32
-
+local QUOTA_SIZE = 48
 local dated_now = date(now)
-
--- The same number of permits owed, at an interval `stretch` times as long. Lowering a limit must
--- not turn a second's debt into years, so what exceeds `room` is still paid off at the old pace.
-local function convert(debt, stretch, room)
-  debt = debt * stretch
-  if stretch > 1 and debt > room then
-    return room + (debt - room) / stretch
-  end
-  return debt
-end
 
 -- Makes one quota's function of (bucket or false, callers, delay), and gives its period too. The
 -- callers' turn comes no sooner than `delay`. It returns how many fit; the debt that they found, as
 -- the answer's two numbers; and if the bucket changes, the new one, when that is paid off, and the
 -- last caller's wait. It returns nothing for another period's bucket.
 local function gcra(terms, position, patience)
+  -- The rate and its period; the cost as a span; the most debt that leaves room for it, as a span
+  local QUOTA = '<dddddd'
   local rate, per, cost, cost_part, room, room_part = read(QUOTA, terms, position)
   local most = room + patience
 
@@ -54,24 +42,30 @@ local function gcra(terms, position, patience)
       elseif paid_at >= now then
         -- Callers who are asleep keep their turns, so the new pace starts after the last of them.
         local from = math.max(now, math.min(last_turn, paid_at))
-        local owed = paid_at - from + part / old_rate
-        local whole, fraction = math.modf(convert(owed, old_rate / rate, room + room_part / rate))
+        -- The same number of permits is owed at the new interval. But lowering a limit must not
+        -- turn a second's debt into years, so what exceeds the room is paid off at the old pace.
+        local stretch, full = old_rate / rate, room + room_part / rate
+        local owed = (paid_at - from + part / old_rate) * stretch
+        if stretch > 1 and owed > full then
+          owed = full + (owed - full) / stretch
+        end
+        local whole, fraction = math.modf(owed)
         before, before_part = from - now + whole, math.floor(fraction * rate)
       end
       -- A faster rate applies at once, and a slower one from its first grant.
       has_changed = setback > 0 or rate > old_rate
     end
 
-    local granted, debt, part, wait = 0, before, before_part, delay
+    -- `last` is the debt that the last caller who fits has found.
+    local granted, debt, part, last = 0, before, before_part, 0
     while granted < callers and (debt < most or debt == most and part <= room_part) do
-      if debt > room + delay then
-        wait = debt - room
-      end
-      granted, debt, part = granted + 1, debt + cost, part + cost_part
+      granted, last = granted + 1, debt
+      debt, part = debt + cost, part + cost_part
       if part >= rate then
         debt, part = debt + 1, part - rate
       end
     end
+    local wait = last > room + delay and last - room or delay
     if granted == 0 and not has_changed then
       return 0, now + before, before_part
     elseif granted > 0 and wait > 0 then
@@ -85,53 +79,61 @@ local function gcra(terms, position, patience)
   return take, per
 end
 
--- Decides for any quotas and any buckets: as many callers pass as every quota has room for.
-local function take_from_all(takes, periods, state, callers)
-  if #state % BUCKET_SIZE ~= 0 then
-    return pack(ANSWER, FOREIGN, 0, 0)
-  end
-  local buckets, expiry = {}, now
-  for position = 1, #state, BUCKET_SIZE do
-    local paid_at, _, _, per = read(BUCKET, state, position)
-    if paid_at >= now then
-      buckets[per] = state:sub(position, position + BUCKET_SIZE - 1)
-      expiry = math.max(expiry, paid_at)
-    end
+-- Makes the function that decides for any quotas and any buckets: as many callers pass as every
+-- quota has room for.
+local function all_quotas(terms, first, patience)
+  -- A caller that changed its period with every call would never be limited, so it is stopped.
+  local MAX_BUCKETS = 32
+  local quotas = {}
+  for position = first, #terms, QUOTA_SIZE do
+    local take, per = gcra(terms, position, patience)
+    quotas[#quotas + 1] = { take = take, per = per }
   end
 
-  -- A caller who waits on several quotas has a run of its own, so one delay is enough.
-  local delay = 0
-  for index, take in ipairs(takes) do
-    local granted, _, _, _, _, wait = take(buckets[periods[index]], callers, 0)
-    callers, delay = granted, #takes > 1 and math.max(delay, wait or 0) or 0
-  end
-  local numbers, has_changed = '', false
-  for index, take in ipairs(takes) do
-    local _, found, found_part, after, paid_at = take(buckets[periods[index]], callers, delay)
-    numbers = numbers .. pack('<dd', found, found_part)
-    if after then
-      buckets[periods[index]], expiry, has_changed = after, math.max(expiry, paid_at), true
+  return function(state, callers)
+    if #state % BUCKET_SIZE ~= 0 then
+      return pack(ANSWER, FOREIGN, 0, 0)
     end
-  end
+    local buckets, expiry = {}, now
+    for position = 1, #state, BUCKET_SIZE do
+      local paid_at, _, _, per = read(BUCKET, state, position)
+      if paid_at >= now then
+        buckets[per] = state:sub(position, position + BUCKET_SIZE - 1)
+        expiry = math.max(expiry, paid_at)
+      end
+    end
 
-  local kept = {}
-  for _, bucket in pairs(buckets) do
-    kept[#kept + 1] = bucket
+    -- A caller who waits on several quotas has a run of its own, so one delay is enough.
+    local delay = 0
+    for _, quota in ipairs(quotas) do
+      local granted, _, _, _, _, wait = quota.take(buckets[quota.per], callers, 0)
+      callers, delay = granted, #quotas > 1 and math.max(delay, wait or 0) or 0
+    end
+    local numbers, has_changed = '', false
+    for _, quota in ipairs(quotas) do
+      local _, found, found_part, after, paid_at = quota.take(buckets[quota.per], callers, delay)
+      numbers = numbers .. pack('<dd', found, found_part)
+      if after then
+        buckets[quota.per], expiry, has_changed = after, math.max(expiry, paid_at), true
+      end
+    end
+
+    local kept = {}
+    for _, bucket in pairs(buckets) do
+      kept[#kept + 1] = bucket
+    end
+    if #kept > MAX_BUCKETS then
+      return pack(ANSWER, CROWDED, 0, 0)
+    end
+    local answer = pack(ANSWER, DECIDED, callers, #numbers) .. numbers
+    return answer, callers, has_changed and table.concat(kept), expiry
   end
-  if #kept > MAX_BUCKETS then
-    return pack(ANSWER, CROWDED, 0, 0)
-  end
-  local answer = pack(ANSWER, DECIDED, callers, #numbers) .. numbers
-  return answer, callers, has_changed and table.concat(kept), expiry
 end
 
-local function quotas(terms, position)
+local function rule(terms, position)
   local patience, first = read('<d', terms, position)
-  local takes, periods = {}, {}
-  for at = first, #terms, QUOTA_SIZE do
-    takes[#takes + 1], periods[#periods + 1] = gcra(terms, at, patience)
-  end
-  local only = #takes == 1 and takes[1]
+  local only = first + QUOTA_SIZE > #terms and gcra(terms, first, patience)
+  local take_from_all
 
   return function(state, callers)
     -- Most names have one quota, whose bucket is their whole state.
@@ -141,8 +143,9 @@ local function quotas(terms, position)
         return pack(ANSWER_OF_TWO, DECIDED, granted, 16, found, found_part), granted, after, paid_at
       end
     end
-    return take_from_all(takes, periods, state or '', callers)
+    take_from_all = take_from_all or all_quotas(terms, first, patience)
+    return take_from_all(state or '', callers)
   end
 end
 
-return answer_runs(quotas)
+return answer_runs(rule)
