@@ -58,7 +58,7 @@ pub(crate) struct Connection {
 }
 
 /// The Redis that the user named.
-pub(crate) enum Target {
+pub(crate) enum Choice {
     Url(String),
     DataDir(PathBuf),
 }
@@ -70,27 +70,27 @@ impl Connection {
         self.client.get_or_try_init(connect).await
     }
 
-    pub(crate) fn target(&self) -> Result<Option<Target>> {
+    pub(crate) fn choice(&self) -> Result<Option<Choice>> {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         Ok(match (&self.redis, &self.data_dir) {
             (Some(_), Some(_)) => bail!("give --redis or --data-dir, not both"),
-            (Some(url), None) => Some(Target::Url(url.clone())),
-            (None, Some(dir)) => Some(Target::DataDir(dir.clone())),
+            (Some(url), None) => Some(Choice::Url(url.clone())),
+            (None, Some(dir)) => Some(Choice::DataDir(dir.clone())),
             (None, None) => match (variable(REDIS_VARIABLE), variable(DATA_DIR_VARIABLE)) {
                 (Some(_), Some(_)) => {
                     bail!("set {REDIS_VARIABLE} or {DATA_DIR_VARIABLE}, not both")
                 }
                 (url, dir) => url
-                    .map(Target::Url)
-                    .or(dir.map(|dir| Target::DataDir(dir.into()))),
+                    .map(Choice::Url)
+                    .or(dir.map(|dir| Choice::DataDir(dir.into()))),
             },
         })
     }
 
     pub(crate) fn url(&self) -> Result<String> {
-        match self.target()? {
-            Some(Target::Url(url)) => Ok(url),
-            Some(Target::DataDir(dir)) => boxoffice_local::find(&dir)
+        match self.choice()? {
+            Some(Choice::Url(url)) => Ok(url),
+            Some(Choice::DataDir(dir)) => boxoffice_local::find(&dir)
                 .map_err(|cause| Error::NotApplied(cause.to_string()).into()),
             None => {
                 bail!("name a Redis: give --redis URL (or {REDIS_VARIABLE}), or --data-dir DIR")

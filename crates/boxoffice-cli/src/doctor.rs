@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use boxoffice::doctor::{AofTurnedOn, Finding, Level};
 use serde_json::json;
 
-use crate::Context;
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human::{self, Table};
 

@@ -1,10 +1,9 @@
 //! Exit statuses.
 
+use std::io;
 use std::process::ExitCode;
 
 use boxoffice::Error;
-
-use crate::output::Unwritable;
 
 pub(crate) const HELP: &str = "\
 Exit status:
@@ -61,3 +60,8 @@ impl From<Exit> for ExitCode {
         exit.0.into()
     }
 }
+
+/// Standard output failed. A stream whose reader has gone ends quietly with this.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write the output: {0}")]
+pub(crate) struct Unwritable(pub(crate) io::Error);

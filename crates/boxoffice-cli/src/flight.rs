@@ -13,11 +13,12 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio_util::sync::CancellationToken;
 
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::job::{self, Ending, Job, Signals};
 use crate::output::remark;
+use crate::parse;
 use crate::replica_wait::ReplicaWait;
-use crate::{Context, parse};
 
 /// From TERM to KILL, for a command that is running when this process has to end.
 const GRACE: Duration = Duration::from_secs(1);

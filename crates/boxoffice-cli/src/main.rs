@@ -5,6 +5,7 @@
 
 mod campaign;
 mod connection;
+mod context;
 mod demo;
 mod doctor;
 mod exit;
@@ -16,6 +17,7 @@ mod order;
 mod output;
 mod parse;
 mod replica_wait;
+mod sale;
 mod serve;
 mod sheet;
 mod throttle;
@@ -26,9 +28,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::connection::Connection;
+use crate::context::Context;
 use crate::exit::Exit;
-use crate::output::Output;
 
 /// `serve` spends a tenth of its time in the system's allocator otherwise.
 #[global_allocator]
@@ -42,16 +43,6 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     context: Context,
-}
-
-/// The options of every command.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Global options")]
-struct Context {
-    #[command(flatten)]
-    connection: Connection,
-    #[command(flatten)]
-    output: Output,
 }
 
 #[derive(Subcommand)]

@@ -11,9 +11,10 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 
-use crate::connection::Target;
+use crate::connection::Choice;
+use crate::context::Context;
 use crate::exit::Exit;
-use crate::{Context, parse};
+use crate::parse;
 
 /// File descriptors that are kept for Redis, and for refusing connections.
 const RESERVED_FILES: u64 = 256;
@@ -56,8 +57,8 @@ impl Serve {
             .init();
         let stop = stop_signal()?;
         let connection = &context.connection;
-        let data_dir = match connection.target()? {
-            Some(Target::DataDir(dir)) => Some(dir),
+        let data_dir = match connection.choice()? {
+            Some(Choice::DataDir(dir)) => Some(dir),
             _ => None,
         };
         let mut options = self.options()?;

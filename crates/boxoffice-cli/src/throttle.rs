@@ -7,10 +7,11 @@ use boxoffice::{Counter, Quota, Rate};
 use boxoffice_wire::{self as wire, Problem};
 use serde::Serialize;
 
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human::duration;
+use crate::parse;
 use crate::replica_wait::ReplicaWait;
-use crate::{Context, parse};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum GateCommand {
@@ -201,7 +202,7 @@ fn quota(text: &str) -> Result<Quota, String> {
         [rate, per, burst] => (rate, per, burst),
         _ => return Err(wrong()),
     };
-    let per = parse::duration(per).map_err(|cause| cause.to_string())?;
+    let per = parse::duration(per)?;
     Ok(Quota::new(number(rate)?, per).burst(number(burst)?))
 }
 

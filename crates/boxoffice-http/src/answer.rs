@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
-use boxoffice_wire::{Problem, Progress, Reply, Status, to_json};
+use boxoffice_wire::{Problem, Status, to_json};
 use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use serde::Serialize;
@@ -37,16 +37,7 @@ pub(crate) fn problem(status: StatusCode, code: &'static str, detail: impl Displ
 pub(crate) struct Code(pub(crate) &'static str);
 
 pub(crate) fn ok(body: &impl Serialize) -> Answer {
-    let (status, body) = (StatusCode::OK.as_u16(), to_json(body));
-    Ok(written(Reply { status, body }))
-}
-
-pub(crate) fn done(state: &'static str) -> Answer {
-    ok(&Progress { state })
-}
-
-pub(crate) fn written(reply: Reply<Vec<u8>>) -> Response {
-    json(reply.status, reply.body)
+    Ok(json(StatusCode::OK.as_u16(), to_json(body)))
 }
 
 pub(crate) fn json(status: u16, body: impl Into<Body>) -> Response {

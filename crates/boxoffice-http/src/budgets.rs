@@ -20,8 +20,8 @@ const SPENT: &str = "boxoffice_campaign_spent";
 const HELD: &str = "boxoffice_campaign_held";
 const STATE: &str = "boxoffice_campaign_state";
 
-/// Listing campaigns walks all of Redis's keys. A walk that takes longer than this is not repeated
-/// until `REST` times the excess has passed.
+/// A listing reads every campaign. One that takes longer than this is not repeated until `REST`
+/// times the excess has passed.
 const CHEAP_LISTING: Duration = Duration::from_millis(250);
 const REST: u32 = 100;
 

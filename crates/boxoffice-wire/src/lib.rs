@@ -18,6 +18,7 @@ mod flight;
 mod lock;
 mod problem;
 mod reply;
+mod status;
 mod strict;
 mod throttle;
 
@@ -29,7 +30,8 @@ pub use doctor::{Examination, Finding};
 pub use flight::*;
 pub use lock::*;
 pub use problem::{Facts, Problem};
-pub use reply::{Answer, Progress, Reply, Status, to_json};
+pub use reply::{Answer, Progress, Reply, to_json};
+pub use status::Status;
 pub use throttle::*;
 
 use futures_util::future::BoxFuture;

@@ -35,6 +35,7 @@
 mod batch;
 pub mod campaign;
 mod client;
+mod distinct;
 pub mod doctor;
 mod error;
 pub mod flight;

@@ -4,8 +4,8 @@ use anyhow::Result;
 use boxoffice::campaign::{Definition, Limit, Note, Operation, OrderState, State};
 use boxoffice::{Client, Error};
 
+use crate::clock::pause;
 use crate::history::{Books, History, Request, Standing};
-use crate::pause;
 
 /// These never sell out, so there are always grants to lose. Each starts on another shard.
 pub(crate) const ROOMY: [&str; 3] = ["roomy-c", "roomy-b", "roomy-d"];

@@ -15,9 +15,9 @@ use testbed::Network;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use crate::history::{History, Micros, now};
-use crate::pause;
-use crate::worker::Brief;
+use crate::brief::Brief;
+use crate::clock::{Micros, now, pause};
+use crate::history::History;
 
 /// The seats after these are for JVMs, if the run has any.
 const RUST_SEATS: usize = 3;

@@ -3,16 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
-/// Microseconds on the monotonic clock that all processes of a machine share.
-pub(crate) type Micros = i64;
-
-pub(crate) fn now() -> Micros {
-    let time = clock_gettime(ClockId::Monotonic);
-    time.tv_sec * 1_000_000 + time.tv_nsec / 1_000
-}
+use crate::clock::Micros;
 
 /// One line of a worker's output.
 #[derive(Debug, Serialize, Deserialize)]
@@ -200,5 +193,21 @@ impl History {
             }
         }
         self.calls.extend(calls.into_values());
+    }
+}
+
+impl History {
+    /// The calls for which `key` gives a key, by that key.
+    pub(crate) fn grouped<'a, K: Ord>(
+        &'a self,
+        key: impl Fn(&'a Call) -> Option<K>,
+    ) -> BTreeMap<K, Vec<&'a Call>> {
+        let mut groups = BTreeMap::<K, Vec<_>>::new();
+        for call in &self.calls {
+            if let Some(key) = key(call) {
+                groups.entry(key).or_default().push(call);
+            }
+        }
+        groups
     }
 }

@@ -4,8 +4,10 @@
 //!
 //! The seed fixes the order and length of the faults and the workers' choices, but not the timing.
 
+mod brief;
 mod campaigns;
 mod check;
+mod clock;
 mod crew;
 mod history;
 mod nodes;
@@ -25,11 +27,12 @@ use rand::{RngExt, SeedableRng};
 use testbed::Network;
 use tokio_util::sync::CancellationToken;
 
+use crate::brief::Brief;
+use crate::clock::pause;
 use crate::crew::Crew;
 use crate::nodes::Nodes;
 use crate::report::{Report, Strike};
 use crate::servers::{Fault, Servers, Topology};
-use crate::worker::Brief;
 
 /// Starts its own Redis servers, hurts them, and prints a report as JSON. Exits with 1 if a
 /// guarantee was broken.
@@ -87,7 +90,7 @@ async fn run(options: &Options, folder: &std::path::Path) -> Result<Report> {
         .map(|user| format!("user {user} on >secret ~* &* +@all"));
     let users = users.collect::<Vec<_>>().join("\n");
     let mut servers = Servers::start(options.topology, &network, &[&users]).await;
-    let rounds = options.seconds / worker::ROUND_SECONDS + 6;
+    let rounds = options.seconds / brief::ROUND_SECONDS + 6;
     campaigns::create(&Client::connect(&servers.url()).await?, rounds).await?;
 
     let brief = Brief {
@@ -96,7 +99,7 @@ async fn run(options: &Options, folder: &std::path::Path) -> Result<Report> {
         replicas: options.replicas.to_string(),
         seed: options.seed,
         pace: options.pace,
-        began: history::now(),
+        began: clock::now(),
         rounds,
         worker: 0,
     };
@@ -158,7 +161,7 @@ async fn strike_servers(
         eprintln!(
             "{:>5} s  {fault:?} at {}",
             began.elapsed().as_secs(),
-            history::now()
+            clock::now()
         );
         let promoted = servers.strike(fault, campaign, network, &mut rng).await;
         strikes.push(Strike {
@@ -185,8 +188,4 @@ async fn keep_striking(
         strike(&mut rng).await?;
     }
     Ok(())
-}
-
-async fn pause(millis: u64) {
-    tokio::time::sleep(Duration::from_millis(millis)).await;
 }

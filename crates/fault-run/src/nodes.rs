@@ -13,8 +13,8 @@ use testbed::Network;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::pause;
-use crate::worker::Brief;
+use crate::brief::Brief;
+use crate::clock::pause;
 
 pub(crate) const COUNT: usize = 2;
 /// How the command ends when it cannot reach Redis.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::check::{Kind, Violation};
+use crate::clock::Micros;
 use crate::crew::Crew;
-use crate::history::{Answer, Call, History, Micros, Mode, Request, Step};
+use crate::history::{Answer, Call, History, Mode, Request, Step};
 use crate::servers::{Fault, Topology};
 
 const EXAMPLES: usize = 10;

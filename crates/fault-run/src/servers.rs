@@ -7,8 +7,7 @@ use rand::seq::IndexedRandom;
 use serde::Serialize;
 use testbed::{Cluster, Network, Node, Sentinel, eventually};
 
-use crate::history::{Micros, now};
-use crate::pause;
+use crate::clock::{Micros, now, pause};
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -11,11 +11,13 @@ use boxoffice::{Campaign, Outcome};
 use boxoffice_wire::{self as wire, DayOffset};
 use jiff::Timestamp;
 
-use super::{Sale, Signature, view};
+use super::view;
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human::{self, count};
 use crate::output::{Output, remark};
-use crate::{Context, parse};
+use crate::parse;
+use crate::sale::{Sale, Signature};
 
 /// Limits and times, as `create` and `edit` take them.
 #[derive(clap::Args)]

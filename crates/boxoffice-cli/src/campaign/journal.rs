@@ -9,10 +9,10 @@ use boxoffice::campaign::{Cursor, Entry, Journal};
 use boxoffice_wire::JournalPage;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::Sale;
-use crate::Context;
-use crate::exit::Exit;
-use crate::output::{Unwritable, remark, write_json_line};
+use crate::context::Context;
+use crate::exit::{Exit, Unwritable};
+use crate::output::{remark, write_json_line};
+use crate::sale::Sale;
 
 const PAGE: u64 = 1_000;
 /// How long a follower keeps an entry back, for others to share its page.

@@ -2,9 +2,6 @@
 
 mod admin;
 mod journal;
-mod sale;
-mod signature;
-mod style;
 mod tags;
 mod view;
 
@@ -12,11 +9,10 @@ use anyhow::Result;
 use boxoffice::Campaign;
 use boxoffice_wire as wire;
 
-pub(crate) use self::sale::{Sale, judge};
-pub(crate) use self::signature::Signature;
-pub(crate) use self::style::{MEASURES, Style};
+use crate::context::Context;
 use crate::exit::Exit;
-use crate::{Context, finance};
+use crate::finance;
+use crate::sale::Sale;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

@@ -7,11 +7,13 @@ use anyhow::{Context as _, Result, bail, ensure};
 use boxoffice::campaign::{Allotment, MAX_ALLOTMENTS, Measure, Scope};
 use boxoffice_wire as wire;
 
-use super::{Sale, Signature, admin, view};
+use super::{admin, view};
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human::count;
+use crate::parse;
+use crate::sale::{Sale, Signature};
 use crate::sheet::{Column, Row, Source, Text, cell, number};
-use crate::{Context, parse};
 
 #[derive(clap::Args)]
 pub(crate) struct Show {
@@ -108,11 +110,11 @@ impl Allot {
         let mut sheet = Source::open(file, &self.text)?.table(&columns)?;
         let (mut allotments, mut lines) = (Vec::new(), HashMap::new());
         while let Some(row) = sheet.next()? {
-            let allotment = allotment(&row).with_context(|| row.place())?;
+            let allotment = allotment(&row).with_context(|| row.location())?;
             if let Some(first) = lines.insert(allotment.value.clone(), row.line) {
                 bail!(
                     "{}: {:?} is on line {first} too",
-                    row.place(),
+                    row.location(),
                     allotment.value
                 );
             }

@@ -3,8 +3,8 @@
 use boxoffice::campaign::{Measure, Period, Room, Status, SubjectStatus, TagValue, Tally, Usage};
 use boxoffice_wire::DayOffset;
 
-use super::style::{MEASURES, Style};
 use crate::output::human::{self, Table, count};
+use crate::sale::{MEASURES, Style};
 
 pub(super) fn campaign(status: &Status) -> String {
     let (terms, style) = (&status.definition, Style::of(&status.definition));

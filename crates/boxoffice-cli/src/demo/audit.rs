@@ -6,9 +6,8 @@ use anyhow::Result;
 use boxoffice::campaign::OrderState;
 use serde::Serialize;
 
-use super::crowd::{BUDGET, Crowd, Wish};
+use super::crowd::{BUDGET, Crowd, Wish, yuan};
 use super::round::Plan;
-use super::show::yuan;
 use super::stage::Stage;
 use super::till::{Ledger, Method};
 use super::worker::Told;

@@ -1,5 +1,6 @@
 //! Who orders what. An order is a function of its number, so every round sells to the same crowd.
 
+use boxoffice_wire::Money;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,10 @@ use serde::{Deserialize, Serialize};
 pub(super) const BUDGET: u64 = 1_000_000;
 pub(super) const PROCESSES: u32 = 4;
 pub(super) const CALLERS: u32 = 64;
+
+pub(super) fn yuan(fen: u64) -> String {
+    Money::of(Some("CNY")).show(fen)
+}
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Crowd {

@@ -25,7 +25,7 @@ use self::round::{PACE, Plan};
 use self::show::{Show, Standing, Summary};
 use self::stage::Stage;
 use self::till::Method;
-use crate::Context;
+use crate::context::Context;
 use crate::exit::Exit;
 
 const INTERRUPTED: Exit = Exit(130);
@@ -47,7 +47,7 @@ impl Demo {
         if self.worker {
             return worker::serve(connection).await;
         }
-        let private = match connection.target()? {
+        let private = match connection.choice()? {
             Some(_) => None,
             None => Some(Server::temporary().await?),
         };

@@ -1,12 +1,11 @@
 //! Everything that the demo prints.
 
 use anyhow::Result;
-use boxoffice_wire::Money;
 use console::style;
 use serde::Serialize;
 
 use super::audit::Check;
-use super::crowd::{BUDGET, CALLERS, Crowd, PROCESSES};
+use super::crowd::{BUDGET, CALLERS, Crowd, PROCESSES, yuan};
 use super::round::{PACE, Round, TIME_LIMIT};
 use super::till::{Method, SPIN_PAUSE};
 use super::worker::Tally;
@@ -15,10 +14,6 @@ use crate::output::{Output, progress};
 
 /// Where no bar can be drawn, the sale's progress is this many lines.
 const MILESTONES: u64 = 5;
-
-pub(super) fn yuan(fen: u64) -> String {
-    Money::of(Some("CNY")).show(fen)
-}
 
 /// How one contender did.
 #[derive(Serialize)]

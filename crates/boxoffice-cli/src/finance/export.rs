@@ -7,11 +7,10 @@ use boxoffice::campaign::Entry;
 use boxoffice_wire::export::{Summary, Writer};
 
 use super::archive::jsonl;
-use crate::Context;
-use crate::campaign::Sale;
-use crate::exit::Exit;
-use crate::output::Unwritable;
+use crate::context::Context;
+use crate::exit::{Exit, Unwritable};
 use crate::output::progress::Progress;
+use crate::sale::Sale;
 
 const BUFFER_BYTES: usize = 128 * 1024;
 

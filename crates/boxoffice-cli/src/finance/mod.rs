@@ -1,5 +1,6 @@
 //! The campaign commands for finance.
 
+mod abandon;
 mod archive;
 mod export;
 mod reconcile;
@@ -8,7 +9,7 @@ mod verify;
 
 use anyhow::Result;
 
-use crate::Context;
+use crate::context::Context;
 use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
@@ -32,9 +33,4 @@ impl Command {
             Self::Reconcile(reconcile) => reconcile.run(context).await,
         }
     }
-}
-
-/// The process is about to end, and freeing millions of orders one by one would take seconds.
-fn abandon<T>(large: T) {
-    std::mem::forget(large);
 }

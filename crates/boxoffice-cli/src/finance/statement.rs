@@ -2,13 +2,14 @@
 
 use anyhow::{Result, ensure};
 use boxoffice::campaign::{Figures, Measure, Statement, Usage};
-use boxoffice_wire::{self as wire, StatementReport};
+use boxoffice_wire::{self as wire, Grouping};
 use jiff::civil::Date;
 
-use crate::campaign::{MEASURES, Sale, Style};
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human::{self, Table, count};
-use crate::{Context, parse};
+use crate::parse;
+use crate::sale::{MEASURES, Sale, Style};
 
 #[derive(clap::Args)]
 pub(crate) struct Show {
@@ -34,26 +35,24 @@ impl Show {
             self.day.is_none_or(|day| day <= today),
             "that day has not begun: the campaign's date is {today}"
         );
-        let tag = self.by.as_deref().filter(|&by| by != "day");
-        tag.map_or(Ok(()), |tag| status.definition.check_tag(tag))?;
-        let empty = tag.map_or_else(Statement::new, Statement::by_tag);
+        let by = self.by.or_else(|| self.by_day.then(|| "day".into()));
+        let grouping = Grouping { by };
+        let empty = grouping.start(status)?;
         let statement = sale.add_up_from(empty, Statement::apply).await?;
-        let mut report = StatementReport::new(status, &statement);
-        let table = match (self.day, tag) {
+        let mut report = grouping.report(status, &statement);
+        let table = match (self.day, grouping.tag()) {
             (Some(day), _) => {
                 let figures = one_day(&statement, day);
                 report.figures = wire::Figures::of_day(day, &figures, today);
                 format!("{}\n{}", label(day, today), table(&figures, style))
             }
             (_, Some(tag)) => {
-                report.add_values(&statement);
                 let values = statement
                     .values()
                     .map(|(value, sum)| (value.unwrap_or("(none)").into(), sum));
                 lines(tag, values, &statement, style)
             }
-            _ if self.by_day || self.by.is_some() => {
-                report.add_days(&statement, today);
+            _ if grouping.by.is_some() => {
                 let days = (statement.days().iter()).map(|(day, sum)| (label(*day, today), sum));
                 lines("day", days, &statement, style)
             }

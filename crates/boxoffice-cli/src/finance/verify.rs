@@ -9,14 +9,15 @@ use boxoffice_wire::Figures;
 use boxoffice_wire::export::Summary;
 use serde::Serialize;
 
+use super::abandon::abandon;
 use super::archive::{csv, jsonl};
 use super::statement;
-use crate::Context;
-use crate::campaign::Style;
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::Output;
 use crate::output::human::{self, count, counted};
 use crate::output::progress::Progress;
+use crate::sale::Style;
 use crate::sheet::{Source, Text};
 
 #[derive(clap::Args)]
@@ -69,7 +70,7 @@ impl Verify {
             }
         };
         let exit = report(context.output, name, &replay, faults);
-        super::abandon(replay);
+        abandon(replay);
         exit
     }
 

@@ -9,11 +9,12 @@ use boxoffice::{Error, Outcome, Refusal};
 use boxoffice_wire as wire;
 use serde::Serialize;
 
-use crate::Context;
-use crate::campaign::{Sale, judge};
+use super::apply::apply;
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human::{Table, count, counted};
-use crate::sheet::{Column, Only, Source, Text, Verdict, cell};
+use crate::sale::{Sale, judge};
+use crate::sheet::{Column, Only, Pick, Source, Text, cell};
 
 /// How many unseen ids an error names.
 const EXAMPLES: usize = 10;
@@ -96,7 +97,7 @@ impl Cancel {
             _ if self.dry_run => (listed.into_iter())
                 .map(|order| order.foresee(&sale))
                 .collect(),
-            Some(id) => return super::apply(&sale, Operation::Cancel(id)).await,
+            Some(id) => return apply(&sale, Operation::Cancel(id)).await,
             None => cancel_all(&sale, &listed).await?,
         };
         report(&sale, orders, self.dry_run)
@@ -113,11 +114,11 @@ impl Cancel {
         };
         let mut listed = Vec::new();
         while let Some(row) = sheet.next()? {
-            let Verdict::Kept = filter.judge(&row) else {
+            let Pick::Kept = filter.judge(&row) else {
                 continue;
             };
             let id = row.get(0).unwrap_or_default();
-            cell::check_name("order id", cell::plain(id)).with_context(|| row.place())?;
+            cell::check_name("order id", cell::plain(id)).with_context(|| row.location())?;
             listed.push(Listed::new(id.into(), Some(row.line)));
         }
         filter.finish(sheet.name())?;

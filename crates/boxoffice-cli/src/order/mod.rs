@@ -1,19 +1,22 @@
 //! `boxoffice order`.
 
+mod apply;
 mod cancel;
 mod together;
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use boxoffice::campaign::{Doubt, Operation, Refund, Tags, Usage};
-use boxoffice::{Order, Outcome, Receipt};
+use boxoffice::Order;
+use boxoffice::campaign::{Doubt, Operation, Refund, Tags};
 use boxoffice_wire as wire;
 
-use crate::campaign::Sale;
+use self::apply::apply;
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human;
-use crate::{Context, parse};
+use crate::parse;
+use crate::sale::Sale;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -193,37 +196,5 @@ impl Named {
         let words = format!("{id}: {order}\n\n{}", steps.join("\n"));
         sale.output.show(&wire::History::from(history), words)?;
         Ok(Exit::DONE)
-    }
-}
-
-async fn apply(sale: &Sale, operation: Operation) -> Result<Exit> {
-    let (accepted, refused) = match operation.plain() {
-        Operation::Check(_) => ("would grant", "would refuse"),
-        Operation::Confirm(_) => ("confirmed", "refused"),
-        Operation::Cancel(_) => ("cancelled", "refused"),
-        Operation::Release(_) => ("released", "refused"),
-        Operation::Refund(_) => ("refunded", "refused"),
-        _ => ("granted", "refused"),
-    };
-    let id = human::text(operation.order_id()).into_owned();
-    match sale.campaign.apply(operation).await? {
-        Outcome::Refused(why) => sale.refused(&format!("{refused} {id}"), why),
-        Outcome::Accepted(receipt) => {
-            let (order, effect) = (sale.style.order(&receipt.order), effect(sale, &receipt));
-            let words = format!("{accepted} {id}: {order}{effect}");
-            sale.output.show(&wire::Receipt::from(receipt), words)?;
-            Ok(Exit::DONE)
-        }
-    }
-}
-
-fn effect(sale: &Sale, receipt: &Receipt) -> String {
-    let Usage { amount, units, .. } = receipt.returned;
-    if receipt.replayed {
-        "\nthis had been done before: nothing changed".into()
-    } else if receipt.returned == Usage::default() {
-        String::new()
-    } else {
-        format!("\nreturned {}", sale.style.size(amount, units))
     }
 }

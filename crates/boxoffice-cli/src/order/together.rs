@@ -9,10 +9,10 @@ use boxoffice::Outcome;
 use boxoffice::campaign::Doubt;
 use boxoffice_wire::{self as wire, Problem, TogetherRequest};
 
-use crate::Context;
-use crate::campaign::{Style, judge};
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::human;
+use crate::sale::{Style, judge};
 
 /// Far more than the largest request that can be valid.
 const MAX_BYTES: u64 = 1 << 20;

@@ -6,7 +6,7 @@ pub(crate) mod human;
 mod json;
 pub(crate) mod progress;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
@@ -15,7 +15,7 @@ use boxoffice_wire::Problem;
 use serde::Serialize;
 
 pub(crate) use self::json::write_line as write_json_line;
-use crate::exit::Exit;
+use crate::exit::{Exit, Unwritable};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Output {
@@ -81,15 +81,3 @@ pub(crate) fn remark(words: impl Display) {
         let _ = writeln!(io::stderr(), "{}", human::text(line));
     }
 }
-
-/// Standard output failed. A stream whose reader has gone ends quietly with this.
-#[derive(Debug)]
-pub(crate) struct Unwritable(pub(crate) io::Error);
-
-impl Display for Unwritable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot write the output: {}", self.0)
-    }
-}
-
-impl std::error::Error for Unwritable {}

@@ -13,6 +13,6 @@ mod table;
 mod workbook;
 
 pub(crate) use self::header::Column;
-pub(crate) use self::only::{Filter, Only, Verdict};
+pub(crate) use self::only::{Filter, Only, Pick};
 pub(crate) use self::source::{Source, Text};
 pub(crate) use self::table::{Row, Sheet};

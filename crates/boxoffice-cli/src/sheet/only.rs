@@ -25,7 +25,7 @@ fn condition(text: &str) -> Result<(String, String), &'static str> {
     Ok((heading.into(), value.trim().into()))
 }
 
-pub(crate) enum Verdict {
+pub(crate) enum Pick {
     Kept,
     /// It has another value.
     LeftOut,
@@ -78,18 +78,18 @@ impl Only {
 }
 
 impl Filter {
-    pub(crate) fn judge(&mut self, row: &Row<'_>) -> Verdict {
-        let mut verdict = Verdict::Kept;
+    pub(crate) fn judge(&mut self, row: &Row<'_>) -> Pick {
+        let mut pick = Pick::Kept;
         for condition in &mut self.conditions {
             let text = cell::plain(row.get(condition.column).unwrap_or_default());
-            verdict = match (condition.is_met_by(text), verdict) {
-                (true, verdict) => verdict,
-                (false, Verdict::Kept | Verdict::Blank) if text.is_empty() => Verdict::Blank,
-                (false, _) => Verdict::LeftOut,
+            pick = match (condition.is_met_by(text), pick) {
+                (true, pick) => pick,
+                (false, Pick::Kept | Pick::Blank) if text.is_empty() => Pick::Blank,
+                (false, _) => Pick::LeftOut,
             };
         }
-        self.has_kept |= matches!(verdict, Verdict::Kept);
-        verdict
+        self.has_kept |= matches!(pick, Pick::Kept);
+        pick
     }
 
     /// A slip in a value must not pass for a file with no such orders.

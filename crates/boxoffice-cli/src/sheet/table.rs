@@ -152,7 +152,7 @@ impl<'a> Row<'a> {
         cells.filter_map(|(place, cell)| (!header.places.contains(&Some(place))).then_some(cell))
     }
 
-    pub(crate) fn place(&self) -> String {
+    pub(crate) fn location(&self) -> String {
         format!("{}, line {}", self.sheet.name(), self.line)
     }
 }

@@ -20,7 +20,7 @@ use crate::tokens::Caller;
     (status = 200, description = "The process is running", body = Progress),
 ))]
 pub(super) async fn liveness() -> Answer {
-    answer::done("alive")
+    answer::ok(&Progress { state: "alive" })
 }
 
 /// A node that takes calls.

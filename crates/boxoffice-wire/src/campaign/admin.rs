@@ -3,8 +3,10 @@
 use boxoffice::Outcome;
 use boxoffice::campaign::{self as library, Note, TopUp};
 
-use super::{ActRequest, Applied, CreateRequest, EditRequest, TopUpRequest};
-use crate::{Answer, Context, Nothing, Progress, Reply};
+use super::{ActRequest, AllotRequest, Applied, CreateRequest, EditRequest, TopUpRequest};
+use crate::{Answer, Context, Nothing, Problem, Progress, Reply};
+
+const MOST_ALLOTMENTS: usize = 10_000;
 
 /// Creates a campaign.
 pub async fn create_campaign(
@@ -23,10 +25,8 @@ pub async fn edit_campaign(
     [name]: [String; 1],
     request: EditRequest,
 ) -> Answer<Applied> {
-    let (campaign, by) = (
-        context.client.campaign(name),
-        note(context, request.reason.clone()),
-    );
+    let campaign = context.client.campaign(name);
+    let by = note(context, request.reason.clone());
     let change = |definition: &mut _| request.apply_to(definition);
     applied(campaign.amend(request.revision, change, &by).await?)
 }
@@ -44,6 +44,22 @@ pub async fn top_up(
     let by = note(context, request.reason);
     let outcome = context.client.campaign(name).top_up(&top_up, &by).await?;
     Ok(made(outcome.into_result()?))
+}
+
+/// Gives single values of a tag limits of their own.
+pub async fn allot(
+    context: Context<'_>,
+    [name]: [String; 1],
+    request: AllotRequest,
+) -> Answer<Applied> {
+    if request.values.len() > MOST_ALLOTMENTS {
+        let detail = format!("a request has at most {MOST_ALLOTMENTS} values");
+        return Err(Problem::too_large(detail));
+    }
+    let values = Vec::from_iter(request.values.into_iter().map(library::Allotment::from));
+    let (scope, by) = (request.scope.parse()?, note(context, request.reason));
+    let campaign = context.client.campaign(name);
+    applied(campaign.allot(scope, &values, &by).await?)
 }
 
 /// Stops new orders.

@@ -1,6 +1,7 @@
-//! Campaigns and their orders. `admin`, `read`, `sell` and `tags` have the calls; the rest are shapes.
+//! Campaigns and their orders. `sell` has the calls on orders, and `admin` those of operators.
 
 mod admin;
+mod batch;
 mod definition;
 pub mod export;
 mod journal;
@@ -13,8 +14,10 @@ mod sell;
 mod statement;
 mod status;
 mod tags;
+mod usage;
 
 pub use self::admin::*;
+pub use self::batch::*;
 pub use self::definition::*;
 pub use self::journal::*;
 pub use self::limits::*;
@@ -26,6 +29,7 @@ pub use self::sell::*;
 pub use self::statement::*;
 pub use self::status::*;
 pub use self::tags::*;
+pub use self::usage::*;
 
 crate::call::calls! {
     deduct,

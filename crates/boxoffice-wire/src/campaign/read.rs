@@ -9,7 +9,7 @@ use crate::{Answer, Context, Nothing, Problem, Reply};
 
 /// How many entries a page of the journal has by default.
 pub const JOURNAL_PAGE: usize = 1_000;
-const LARGEST_JOURNAL_PAGE: usize = 10_000;
+const LARGEST_PAGE: usize = 10_000;
 
 /// Lists the campaigns.
 pub async fn list_campaigns(
@@ -69,11 +69,7 @@ pub async fn read_journal(
     [name]: [String; 1],
     Stretch { after, limit }: Stretch,
 ) -> Answer<JournalPage> {
-    let limit = limit.unwrap_or(JOURNAL_PAGE);
-    if !(1..=LARGEST_JOURNAL_PAGE).contains(&limit) {
-        let detail = format!("the limit is from 1 to {LARGEST_JOURNAL_PAGE}");
-        return Err(Problem::invalid(detail));
-    }
+    let limit = page_size(limit, JOURNAL_PAGE)?;
     let after = after.map_or(Ok(Cursor::START), |text| text.parse())?;
     let mut journal = context.client.campaign(name).journal(after);
     if context.is_read_only {
@@ -111,4 +107,9 @@ pub async fn show_subject(
         None => campaign.subject(subject).await?,
     };
     Ok(Reply::ok(status.into()))
+}
+
+pub(super) fn page_size(limit: Option<usize>, default: usize) -> Result<usize, Problem> {
+    let size = Some(limit.unwrap_or(default)).filter(|size| (1..=LARGEST_PAGE).contains(size));
+    size.ok_or_else(|| Problem::invalid(format!("the limit is from 1 to {LARGEST_PAGE}")))
 }

@@ -22,11 +22,8 @@ pub async fn deduct(
     [name, id]: [String; 2],
     request: DeductRequest,
 ) -> Answer<Receipt> {
-    let (doubt, deduct) = (
-        context.doubt(false),
-        Operation::Deduct(request.into_order(id)),
-    );
-    apply(context, name, deduct.in_doubt(doubt)).await
+    let deduct = Operation::Deduct(request.into_order(id));
+    change(context, name, deduct, false).await
 }
 
 /// Asks what a deduct would answer, and changes nothing.
@@ -44,12 +41,7 @@ pub async fn confirm(
     [name, id]: [String; 2],
     step: StepRequest,
 ) -> Answer<Receipt> {
-    apply(
-        context,
-        name,
-        Operation::Confirm(id).in_doubt(context.doubt(step.retry)),
-    )
-    .await
+    change(context, name, Operation::Confirm(id), step.retry).await
 }
 
 /// Ends an order and gives back what it has, or blocks an unknown id.
@@ -58,12 +50,7 @@ pub async fn cancel(
     [name, id]: [String; 2],
     step: StepRequest,
 ) -> Answer<Receipt> {
-    apply(
-        context,
-        name,
-        Operation::Cancel(id).in_doubt(context.doubt(step.retry)),
-    )
-    .await
+    change(context, name, Operation::Cancel(id), step.retry).await
 }
 
 /// Ends a hold, unless it has been confirmed.
@@ -72,12 +59,7 @@ pub async fn release(
     [name, id]: [String; 2],
     step: StepRequest,
 ) -> Answer<Receipt> {
-    apply(
-        context,
-        name,
-        Operation::Release(id).in_doubt(context.doubt(step.retry)),
-    )
-    .await
+    change(context, name, Operation::Release(id), step.retry).await
 }
 
 /// Gives back part of a spent order.
@@ -87,12 +69,7 @@ pub async fn refund(
     request: RefundRequest,
 ) -> Answer<Receipt> {
     let refund = Refund::new(order, id, request.amount).units(request.units);
-    apply(
-        context,
-        name,
-        Operation::Refund(refund).in_doubt(context.doubt(request.retry)),
-    )
-    .await
+    change(context, name, Operation::Refund(refund), request.retry).await
 }
 
 /// Carries out many operations, each of which succeeds or fails alone.
@@ -147,6 +124,17 @@ pub async fn together(
         .map(Receipt::from)
         .collect();
     Ok(Reply::ok(TogetherAnswer { results }))
+}
+
+/// Applies an operation of which another copy may exist.
+fn change(
+    context: Context<'_>,
+    campaign: String,
+    operation: Operation,
+    is_retry: bool,
+) -> impl Future<Output = Answer<Receipt>> {
+    let doubt = context.doubt(is_retry);
+    apply(context, campaign, operation.in_doubt(doubt))
 }
 
 async fn apply(context: Context<'_>, campaign: String, operation: Operation) -> Answer<Receipt> {

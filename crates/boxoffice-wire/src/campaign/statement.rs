@@ -48,8 +48,7 @@ pub struct ValueFigures {
 }
 
 impl StatementReport {
-    /// The whole of a statement that has had every entry up to `status`.
-    pub fn new(status: &library::Status, statement: &Statement) -> Self {
+    fn whole(status: &library::Status, statement: &Statement) -> Self {
         let zone = status.definition.time_zone.as_ref();
         Self {
             campaign: status.name.clone(),
@@ -64,21 +63,6 @@ impl StatementReport {
             days: None,
             values: None,
         }
-    }
-
-    /// Adds the figures of each value, from a statement by a tag.
-    pub fn add_values(&mut self, statement: &Statement) {
-        let of_value = |(value, figures): (Option<&str>, &library::Figures)| ValueFigures {
-            value: value.map(String::from),
-            figures: figures.into(),
-        };
-        self.values = Some(statement.values().map(of_value).collect());
-    }
-
-    /// Adds the figures of each day.
-    pub fn add_days(&mut self, statement: &Statement, today: Date) {
-        let of_day = |(day, figures): &(Date, _)| Figures::of_day(*day, figures, today);
-        self.days = Some(statement.days().iter().map(of_day).collect());
     }
 }
 
@@ -143,28 +127,51 @@ pub struct Grouping {
     pub by: Option<String>,
 }
 
+impl Grouping {
+    /// The tag by whose values it divides, if it does.
+    pub fn tag(&self) -> Option<&str> {
+        self.by.as_deref().filter(|&by| by != "day")
+    }
+
+    /// An empty statement, to be given the journal.
+    pub fn start(&self, status: &library::Status) -> boxoffice::Result<Statement> {
+        let Some(tag) = self.tag() else {
+            return Ok(Statement::new());
+        };
+        status.definition.check_tag(tag)?;
+        Ok(Statement::by_tag(tag))
+    }
+
+    /// The report of a statement that has had every entry up to `status`.
+    pub fn report(&self, status: &library::Status, statement: &Statement) -> StatementReport {
+        let mut report = StatementReport::whole(status, statement);
+        if self.tag().is_some() {
+            let of_value = |(value, figures): (Option<&str>, &library::Figures)| ValueFigures {
+                value: value.map(String::from),
+                figures: figures.into(),
+            };
+            report.values = Some(statement.values().map(of_value).collect());
+        } else if self.by.is_some() {
+            let today = status.definition.day_of(status.now);
+            let of_day = |(day, figures): &(Date, _)| Figures::of_day(*day, figures, today);
+            report.days = Some(statement.days().iter().map(of_day).collect());
+        }
+        report
+    }
+}
+
 /// Adds up a campaign's journal.
 pub async fn show_statement(
     context: Context<'_>,
     [name]: [String; 1],
-    Grouping { by }: Grouping,
+    grouping: Grouping,
 ) -> Answer<StatementReport> {
     let campaign = context.client.campaign(name);
-    let (status, tag) = (
-        campaign.status().await?,
-        by.as_deref().filter(|&by| by != "day"),
-    );
-    tag.map_or(Ok(()), |tag| status.definition.check_tag(tag))?;
-    let mut statement = tag.map_or_else(Statement::new, Statement::by_tag);
+    let status = campaign.status().await?;
+    let mut statement = grouping.start(&status)?;
     let mut journal = campaign.journal(Cursor::START).until(status.position);
     while let Some(entry) = journal.next().await? {
         statement.apply(&entry);
     }
-    let mut report = StatementReport::new(&status, &statement);
-    if tag.is_some() {
-        report.add_values(&statement);
-    } else if by.is_some() {
-        report.add_days(&statement, status.definition.day_of(status.now));
-    }
-    Ok(Reply::ok(report))
+    Ok(Reply::ok(grouping.report(&status, &statement)))
 }

@@ -7,49 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Definition, Order, Tally, tallies};
-
-/// A quantity of each measure.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
-pub struct Usage {
-    /// Money, in minor units.
-    pub amount: u64,
-    /// Tickets, or whatever an order has several of.
-    pub units: u64,
-    /// Orders.
-    pub orders: u64,
-}
-
-impl From<library::Usage> for Usage {
-    fn from(usage: library::Usage) -> Self {
-        Self {
-            amount: usage.amount,
-            units: usage.units,
-            orders: usage.orders,
-        }
-    }
-}
-
-/// What limits leave. `null` is no limit, and a negative number is an overdraft.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-pub struct Room {
-    /// Money, in minor units.
-    pub amount: Option<i64>,
-    /// Units.
-    pub units: Option<i64>,
-    /// Orders.
-    pub orders: Option<i64>,
-}
-
-impl From<library::Room> for Room {
-    fn from(room: library::Room) -> Self {
-        Self {
-            amount: room.amount,
-            units: room.units,
-            orders: room.orders,
-        }
-    }
-}
+use super::{Definition, Order, Room, Tally, Usage, tallies};
 
 /// A campaign at one moment. The figures are those of all processes.
 #[derive(Clone, Debug, Serialize, ToSchema)]

@@ -1,43 +1,15 @@
-//! Tallies, and a tag's values: reading them, and allotting limits to them.
+//! A tag's values, and the limits that are allotted to them.
 
-use boxoffice::campaign::{self as library, Note};
-use jiff::Timestamp;
+use boxoffice::campaign as library;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Applied, Room, Usage};
-use crate::{Answer, Context, Nothing, Problem, Reply};
+use super::read::page_size;
+use super::{Tally, tallies};
+use crate::{Answer, Context, Nothing, Reply};
 
 /// How many of a tag's values are shown by default.
 pub const VALUES_PAGE: usize = 100;
-const MOST_VALUES: usize = 10_000;
-
-/// What is held and spent in one scope, in its current period, and what its limits leave.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Tally {
-    /// The scope, such as `week` or `cinema_day`.
-    pub scope: String,
-    /// What held and spent orders take.
-    pub used: Usage,
-    /// The limits: a value's own if it has an allotment, and otherwise the scope's.
-    pub limit: Room,
-    /// What they leave.
-    pub available: Room,
-    /// When the period ends, if the scope has one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ends_at: Option<Timestamp>,
-}
-
-pub(crate) fn tallies(tallies: &[library::Tally]) -> Vec<Tally> {
-    let convert = |tally: &library::Tally| Tally {
-        scope: tally.scope.to_string(),
-        used: tally.used.into(),
-        limit: tally.limit.into(),
-        available: tally.available.into(),
-        ends_at: tally.ends_at,
-    };
-    tallies.iter().map(convert).collect()
-}
 
 /// What the orders with one value of a tag have had.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -98,17 +70,9 @@ pub async fn show_tag(
     [name, tag]: [String; 2],
     page: ValuesPage,
 ) -> Answer<TagValues> {
-    let limit = page.limit.unwrap_or(VALUES_PAGE);
-    if !(1..=MOST_VALUES).contains(&limit) {
-        return Err(Problem::invalid(format!(
-            "the limit is from 1 to {MOST_VALUES}"
-        )));
-    }
-    let found = context
-        .client
-        .campaign(name)
-        .tag_values(&tag, limit)
-        .await?;
+    let limit = page_size(page.limit, VALUES_PAGE)?;
+    let campaign = context.client.campaign(name);
+    let found = campaign.tag_values(&tag, limit).await?;
     Ok(Reply::ok(TagValues::new(tag, found)))
 }
 
@@ -171,22 +135,4 @@ pub struct AllotRequest {
     /// Why, for the journal.
     #[schema(max_length = 1024)]
     pub reason: Option<String>,
-}
-
-/// Gives single values of a tag limits of their own.
-pub async fn allot(
-    context: Context<'_>,
-    [name]: [String; 1],
-    request: AllotRequest,
-) -> Answer<Applied> {
-    if request.values.len() > MOST_VALUES {
-        return Err(Problem::too_large(format!(
-            "a request has at most {MOST_VALUES} values"
-        )));
-    }
-    let values = Vec::from_iter(request.values.into_iter().map(library::Allotment::from));
-    let by = Note::new(context.actor, request.reason.unwrap_or_default());
-    let (campaign, scope) = (context.client.campaign(name), request.scope.parse()?);
-    let applied = campaign.allot(scope, &values, &by).await?.into_result()?;
-    Ok(Reply::ok(applied.into()))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Finding, Level};
+use super::report::{Finding, Level};
 use crate::campaign::Status;
 use crate::store::Store;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::health::FULL_PERCENT;
-use super::{Finding, Level};
+use super::report::{Finding, Level};
 use crate::lease::Lease;
 use crate::store::{Exam, ShardExam, Vitals};
 
@@ -16,22 +16,22 @@ pub(super) struct Judge {
     pub(super) acl_rules: String,
 }
 
-struct Verdict {
+struct Assessment {
     level: Level,
     summary: String,
     advice: Option<String>,
 }
 
-fn fine(summary: impl Into<String>) -> Verdict {
-    Verdict {
+fn fine(summary: impl Into<String>) -> Assessment {
+    Assessment {
         level: Level::Ok,
         summary: summary.into(),
         advice: None,
     }
 }
 
-fn flag(level: Level, summary: impl Into<String>, advice: impl Into<String>) -> Verdict {
-    Verdict {
+fn flag(level: Level, summary: impl Into<String>, advice: impl Into<String>) -> Assessment {
+    Assessment {
         level,
         summary: summary.into(),
         advice: Some(advice.into()),
@@ -40,12 +40,12 @@ fn flag(level: Level, summary: impl Into<String>, advice: impl Into<String>) -> 
 
 impl Judge {
     pub(super) fn shard(&self, shard: &ShardExam) -> Vec<Finding> {
-        let mut verdicts = Vec::new();
+        let mut assessments = Vec::new();
         match &shard.primary.vitals {
             Ok(vitals) if vitals.facts.is_loading => {
-                verdicts.push(("loading", loading(vitals)));
+                assessments.push(("loading", loading(vitals)));
             }
-            Ok(vitals) => verdicts.extend([
+            Ok(vitals) => assessments.extend([
                 ("version", version(vitals)),
                 ("round_trip", round_trip(vitals)),
                 ("persistence", self.persistence(vitals)),
@@ -57,13 +57,13 @@ impl Judge {
             ]),
             Err(error) => {
                 let advice = "check that the server is running, and can be reached from here";
-                verdicts.push((
+                assessments.push((
                     "connection",
                     flag(Level::Problem, error.to_string(), advice),
                 ));
             }
         }
-        let mut all = findings(&shard.primary, verdicts);
+        let mut all = findings(&shard.primary, assessments);
         for replica in &shard.replicas {
             all.extend(findings(replica, self.replica(replica, &shard.primary)));
         }
@@ -71,7 +71,7 @@ impl Judge {
     }
 
     /// What would matter once it is promoted.
-    fn replica(&self, replica: &Exam, primary: &Exam) -> Vec<(&'static str, Verdict)> {
+    fn replica(&self, replica: &Exam, primary: &Exam) -> Vec<(&'static str, Assessment)> {
         match &replica.vitals {
             Ok(vitals) => vec![
                 ("persistence", self.persistence(vitals)),
@@ -86,9 +86,13 @@ impl Judge {
         }
     }
 
-    fn persistence(&self, vitals: &Vitals) -> Verdict {
+    fn persistence(&self, vitals: &Vitals) -> Assessment {
         let has_failed = |field| vitals.field::<String>(field) == "err";
-        if has_failed("aof_last_write_status") || has_failed("rdb_last_bgsave_status") {
+        let has_aof_failed = vitals.facts.has_aof && has_failed("aof_last_bgrewrite_status");
+        if has_aof_failed
+            || has_failed("aof_last_write_status")
+            || has_failed("rdb_last_bgsave_status")
+        {
             let summary = "the last write to disk failed, so Redis may refuse all writes";
             flag(Level::Problem, summary, "free its disk, and read its log")
         } else if vitals.facts.has_aof {
@@ -105,7 +109,7 @@ impl Judge {
         }
     }
 
-    fn eviction(&self, vitals: &Vitals) -> Verdict {
+    fn eviction(&self, vitals: &Vitals) -> Assessment {
         let policy: String = vitals.field("maxmemory_policy");
         let advice = "set `maxmemory-policy noeviction`";
         if let Some(policy) = &vitals.facts.evicts_by {
@@ -125,7 +129,7 @@ impl Judge {
         }
     }
 
-    fn forgetful(&self, risk: &str, refusal: &str, advice: &str) -> Verdict {
+    fn forgetful(&self, risk: &str, refusal: &str, advice: &str) -> Assessment {
         if self.allows_volatile {
             flag(
                 Level::Warning,
@@ -138,7 +142,7 @@ impl Judge {
         }
     }
 
-    fn permissions(&self, shard: &ShardExam) -> Verdict {
+    fn permissions(&self, shard: &ShardExam) -> Assessment {
         let advice = format!("give this user, on every server: {}", self.acl_rules);
         match &shard.denied {
             Ok(denied) if denied.is_empty() => fine("every command that is needed is allowed"),
@@ -165,10 +169,10 @@ impl Judge {
     }
 }
 
-fn findings(exam: &Exam, verdicts: Vec<(&'static str, Verdict)>) -> Vec<Finding> {
+fn findings(exam: &Exam, assessments: Vec<(&'static str, Assessment)>) -> Vec<Finding> {
     let finding = |(
         check,
-        Verdict {
+        Assessment {
             level,
             summary,
             advice,
@@ -180,18 +184,18 @@ fn findings(exam: &Exam, verdicts: Vec<(&'static str, Verdict)>) -> Vec<Finding>
         summary,
         advice,
     };
-    verdicts.into_iter().map(finding).collect()
+    assessments.into_iter().map(finding).collect()
 }
 
 /// A server that is too old has been refused on connecting.
-fn version(vitals: &Vitals) -> Verdict {
+fn version(vitals: &Vitals) -> Assessment {
     match vitals.field::<String>("valkey_version").as_str() {
         "" => fine(format!("Redis {}", vitals.facts.version)),
         valkey => fine(format!("Valkey {valkey}")),
     }
 }
 
-fn loading(vitals: &Vitals) -> Verdict {
+fn loading(vitals: &Vitals) -> Assessment {
     let percent: f64 = vitals.field("loading_loaded_perc");
     let summary = format!("Redis is loading its data ({percent:.0}% so far), and answers no call");
     flag(
@@ -201,7 +205,7 @@ fn loading(vitals: &Vitals) -> Verdict {
     )
 }
 
-fn round_trip(vitals: &Vitals) -> Verdict {
+fn round_trip(vitals: &Vitals) -> Assessment {
     let summary = format!("{:.2} ms", vitals.round_trip.as_secs_f64() * 1e3);
     if vitals.round_trip < SLOW_ROUND_TRIP {
         return fine(summary);
@@ -214,7 +218,7 @@ fn round_trip(vitals: &Vitals) -> Verdict {
     )
 }
 
-fn memory(vitals: &Vitals) -> Verdict {
+fn memory(vitals: &Vitals) -> Assessment {
     let used = vitals.field::<String>("used_memory_human");
     let Some(percent) = vitals.facts.memory_percent else {
         return fine(format!("{used} used, and no cap is reported"));
@@ -233,7 +237,7 @@ fn memory(vitals: &Vitals) -> Verdict {
 }
 
 /// A replica's clock is held against its primary's, whose leases it would inherit.
-fn clock(vitals: &Vitals, primary: Option<&Vitals>) -> Verdict {
+fn clock(vitals: &Vitals, primary: Option<&Vitals>) -> Assessment {
     let (reference, whose, risk) = match primary {
         Some(primary) => (
             primary.clock_lead,
@@ -266,7 +270,7 @@ fn clock(vitals: &Vitals, primary: Option<&Vitals>) -> Verdict {
     }
 }
 
-fn replicas(shard: &ShardExam, vitals: &Vitals) -> Verdict {
+fn replicas(shard: &ShardExam, vitals: &Vitals) -> Assessment {
     let (replication, awaited) = (&shard.replication, shard.awaited);
     let promotable = replication.needed;
     let in_step = vitals.facts.attached.in_step.len();

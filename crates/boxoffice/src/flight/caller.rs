@@ -5,25 +5,25 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::change::{Change, Clocks, Kind, Verdict, time_until};
+use super::change::{Change, Clocks, Kind, Ruling, time_until};
 use super::failure::Failure;
-use super::target::Target;
+use super::named::Named;
 use super::value::Awaited;
 use super::{Loaded, Value};
 use crate::{Result, name};
 
 #[derive(Clone, Copy)]
 pub(super) struct Caller<'a> {
-    pub target: &'a Target,
+    pub named: &'a Named,
     pub id: &'a str,
     /// Redis must remember since when it has waited.
     pub is_remote: bool,
 }
 
 impl<'a> Caller<'a> {
-    pub(super) fn local(target: &'a Target, id: &'a str) -> Self {
+    pub(super) fn local(named: &'a Named, id: &'a str) -> Self {
         Self {
-            target,
+            named,
             id,
             is_remote: false,
         }
@@ -33,25 +33,25 @@ impl<'a> Caller<'a> {
         name::check("claim id", self.id)
     }
 
-    pub(super) async fn change(self, generation: u64, kind: Kind) -> Result<(Verdict, Clocks)> {
+    pub(super) async fn change(self, generation: u64, kind: Kind) -> Result<(Ruling, Clocks)> {
         self.check_id()?;
-        let target = self.target;
+        let named = self.named;
         let change = Change {
-            place: target.place.clone(),
+            place: named.place.clone(),
             id: self.id.into(),
             is_remote: self.is_remote,
-            waits_for_replicas: target.settings.waits_for_replicas,
+            waits_for_replicas: named.settings.waits_for_replicas,
             generation,
             kind,
         };
         let (lane, priority) = change.route();
-        target.shared.changes.call(lane, change, priority).await
+        named.shared.changes.call(lane, change, priority).await
     }
 
     /// How long the lead now lasts, unless it is lost.
     pub(super) async fn renew(self, generation: u64) -> Result<Option<Duration>> {
         Ok(match self.change(generation, Kind::Renew).await?.0 {
-            Verdict::Lead { until, .. } => Some(time_until(until)),
+            Ruling::Lead { until, .. } => Some(time_until(until)),
             _ => None,
         })
     }
@@ -63,10 +63,10 @@ impl<'a> Caller<'a> {
         loaded: Loaded<Bytes>,
     ) -> Result<Option<Awaited>> {
         let (value, ttl) = (loaded.value.clone(), loaded.ttl);
-        let (verdict, clocks) = self.change(generation, Kind::Publish(loaded)).await?;
-        let (life, is_outdated) = match verdict {
-            Verdict::Done => (ttl, false),
-            Verdict::DoneOutdated => (Duration::ZERO, true),
+        let (ruling, clocks) = self.change(generation, Kind::Publish(loaded)).await?;
+        let (life, is_outdated) = match ruling {
+            Ruling::Done => (ttl, false),
+            Ruling::DoneOutdated => (Duration::ZERO, true),
             _ => return Ok(None),
         };
         let value = Value {
@@ -81,8 +81,8 @@ impl<'a> Caller<'a> {
     pub(super) async fn fail(self, generation: u64, failure: Failure) -> Result<Option<bool>> {
         Ok(
             match self.change(generation, Kind::Fail(failure)).await?.0 {
-                Verdict::Done => Some(false),
-                Verdict::DoneRefresh => Some(true),
+                Ruling::Done => Some(false),
+                Ruling::DoneRefresh => Some(true),
                 _ => None,
             },
         )

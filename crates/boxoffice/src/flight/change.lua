@@ -5,7 +5,7 @@
 -- ARGV[1]  the caller's inbox
 -- ARGV[2]  and on, six for each change: its name, the caller's id, a generation, the times that
 --          its function lists (packed as doubles), a value or message, and '1' for a remote caller
--- Returns  the time, and for each change { verdict, generation, time, message }
+-- Returns  the time, and for each change { ruling, generation, time, message }
 --
 -- luacheck: read globals NUMBERS OUTDATED STAND_BACK HORIZON now load
 -- luacheck: read globals is_fresh is_owed is_led is_due
@@ -117,7 +117,7 @@ local function has_given_up(flight, since)
   return since > 0 and flight.gave_up >= since
 end
 
-local function verdict(code)
+local function ruling(code)
   return { code, 0, 0, '' }
 end
 
@@ -176,15 +176,15 @@ function changes.renew(flight, id, generation)
     watch(flight)
     return extend_lease(flight)
   end
-  return verdict(REFUSED)
+  return ruling(REFUSED)
 end
 
 function changes.publish(flight, id, generation, times, value)
   if flight.published == generation and flight.publisher == id then
     save(flight) -- So that waiting for the replicas covers the first copy.
-    return verdict(flight.expires_at == OUTDATED and DONE_OUTDATED or DONE)
+    return ruling(flight.expires_at == OUTDATED and DONE_OUTDATED or DONE)
   elseif not (is_attempt(flight, id, generation) and is_led(flight)) then
-    return verdict(REFUSED)
+    return ruling(REFUSED)
   end
 
   local life = struct.unpack('<d', times)
@@ -195,23 +195,23 @@ function changes.publish(flight, id, generation, times, value)
     flight.expires_at = OUTDATED
     save(flight)
     wake(flight)
-    return verdict(DONE_OUTDATED)
+    return ruling(DONE_OUTDATED)
   end
 
   flight.expires_at, flight.was_voided = now + life, 0
   save(flight)
   local is_small = #value <= MAX_PUSHED_BYTES
   wake(flight, is_small and struct.pack('<ddd', generation, flight.expires_at, life) .. value)
-  return verdict(DONE)
+  return ruling(DONE)
 end
 
 local function fail(flight, id, generation, message, is_permanent)
   if is_attempt(flight, id, generation) then
     record_failure(flight, message, is_permanent)
   elseif not (flight.issued == generation and is_leader(flight, id) and flight.failed_at > 0) then
-    return verdict(REFUSED)
+    return ruling(REFUSED)
   end
-  return verdict(is_fresh(flight) and DONE_REFRESH or DONE)
+  return ruling(is_fresh(flight) and DONE_REFRESH or DONE)
 end
 
 function changes.fail(flight, id, generation, _, message)
@@ -225,7 +225,7 @@ end
 -- Shows that a change could be made now.
 function changes.probe(flight)
   save(flight)
-  return verdict(DONE)
+  return ruling(DONE)
 end
 
 -- `generation` is the value's, or 0 for whatever there is.
@@ -240,7 +240,7 @@ function changes.invalidate(flight, id, generation)
   if is_repeat or not has_effect then
     -- Waiting for the replicas to have this write shows that no other primary has a value.
     save(flight)
-    return verdict(is_repeat and DONE or REFUSED)
+    return ruling(is_repeat and DONE or REFUSED)
   end
 
   flight.invalidator = id
@@ -249,7 +249,7 @@ function changes.invalidate(flight, id, generation)
     -- would starve every caller. So it runs on, for those who came before it began.
     flight.leader = is_outdated(flight) and flight.leader or OUTDATED_MARK .. flight.leader
     save(flight)
-    return verdict(DONE)
+    return ruling(DONE)
   end
 
   -- A running load may have read its source before the change that this call is about.
@@ -260,7 +260,7 @@ function changes.invalidate(flight, id, generation)
   save(flight)
   redis.call('HDEL', flight.key, 'value')
   wake(flight)
-  return verdict(DONE)
+  return ruling(DONE)
 end
 
 -- A remote caller waits over several requests, and no process remembers it between them. So its

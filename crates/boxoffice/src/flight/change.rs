@@ -1,4 +1,4 @@
-//! Sends changes to `change.lua`, and reads its verdicts.
+//! Sends changes to `change.lua`, and reads its rulings.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use super::failure::Failure;
 use super::settings::{Settings, pack};
 use crate::Result;
 use crate::batch::{Combine, Priority};
-use crate::store::{Call, Channel, Place, Script, Slot, Store};
+use crate::store::{Call, Place, Purpose, Script, Slot, Store};
 
 static CHANGE: Script = Script::new(concat!(
     include_str!("state.lua"),
@@ -76,10 +76,8 @@ impl Change {
         let mut times = Vec::new();
         let (name, text): (_, &[u8]) = match &self.kind {
             Kind::Claim(settings) => {
-                pack(
-                    &[settings.lease.length(), settings.attempt_time],
-                    &mut times,
-                );
+                let (lease, attempt_time) = (settings.lease.length(), settings.attempt_time);
+                pack(&[lease, attempt_time], &mut times);
                 pack(&[settings.min_gap, settings.refresh_ahead], &mut times);
                 ("claim", &[])
             }
@@ -101,7 +99,7 @@ impl Change {
 }
 
 #[derive(Debug)]
-pub(super) enum Verdict {
+pub(super) enum Ruling {
     Done,
     /// The value is stored, but only for those who came before its load began.
     DoneOutdated,
@@ -149,7 +147,7 @@ pub(super) struct Changer(pub Store);
 impl Combine for Changer {
     type Lane = Lane;
     type Request = Change;
-    type Reply = (Verdict, Clocks);
+    type Reply = (Ruling, Clocks);
 
     const NAME: &str = "flight change";
     const MAX_WEIGHT: usize = 128;
@@ -177,7 +175,7 @@ impl Combine for Changer {
         if lane.waits_for_replicas {
             call.replicated();
             if lane.is_renewal {
-                call.on(Channel::Leases);
+                call.on(Purpose::Leases);
             }
         }
         for change in changes {
@@ -188,26 +186,26 @@ impl Combine for Changer {
         let (sent, round_trip) = (reply.sent, reply.sent.elapsed());
         let (redis, answers): (u64, Vec<(u8, u64, u64, String)>) = reply.parse()?;
         let clocks = Clocks { sent, redis };
-        let verdict = |(code, generation, time, message)| match code {
-            0 => Verdict::Done,
-            1 => Verdict::Refused,
-            2 => Verdict::Ready { since: generation },
-            3 => Verdict::Lead {
+        let ruling = |(code, generation, time, message)| match code {
+            0 => Ruling::Done,
+            1 => Ruling::Refused,
+            2 => Ruling::Ready { since: generation },
+            3 => Ruling::Lead {
                 generation,
                 until: clocks.instant(time),
             },
             // A lease must not end late, but asking again must not come early.
-            4 => Verdict::Wait {
+            4 => Ruling::Wait {
                 generation,
                 until: clocks.instant(time) + round_trip,
             },
-            6 => Verdict::DoneOutdated,
-            7 => Verdict::DoneRefresh,
-            _ => Verdict::Failed(message),
+            6 => Ruling::DoneOutdated,
+            7 => Ruling::DoneRefresh,
+            _ => Ruling::Failed(message),
         };
         let replies = answers
             .into_iter()
-            .map(|answer| Ok((verdict(answer), clocks)));
+            .map(|answer| Ok((ruling(answer), clocks)));
         Ok(replies.collect())
     }
 }

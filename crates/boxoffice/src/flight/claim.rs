@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Value;
 use super::caller::Caller;
-use super::change::{Clocks, Kind, Verdict, time_until};
+use super::change::{Clocks, Kind, Ruling, time_until};
 use super::pushes::{Published, Watcher};
 use super::read::{Found, malformed};
 use super::value::Awaited;
@@ -35,9 +35,9 @@ pub(super) struct Claimant<'a> {
 
 impl<'a> Claimant<'a> {
     pub(super) async fn new(caller: Caller<'a>) -> Self {
-        let target = caller.target;
-        let watcher = target.shared.pushes.watch(&target.key);
-        target.shared.store.inbox().ready().await;
+        let named = caller.named;
+        let watcher = named.shared.pushes.watch(&named.key);
+        named.shared.store.inbox().ready().await;
         Self {
             caller,
             watcher,
@@ -51,13 +51,13 @@ impl<'a> Claimant<'a> {
         &mut self,
         give_up: impl Future<Output = ()>,
     ) -> Result<Option<Role>> {
-        let (target, mut give_up) = (self.caller.target, pin!(give_up));
+        let (named, mut give_up) = (self.caller.named, pin!(give_up));
         loop {
             self.watcher.catch_up();
-            let claim = Kind::Claim(target.settings);
-            let (verdict, clocks) = self.caller.change(self.since, claim).await?;
-            let got = match verdict {
-                Verdict::Lead { generation, until } => {
+            let claim = Kind::Claim(named.settings);
+            let (ruling, clocks) = self.caller.change(self.since, claim).await?;
+            let got = match ruling {
+                Ruling::Lead { generation, until } => {
                     self.note(generation);
                     return Ok(Some(Role::Leader(Attempt {
                         generation,
@@ -65,7 +65,7 @@ impl<'a> Claimant<'a> {
                         lease_ends: until,
                     })));
                 }
-                Verdict::Wait { generation, until } => {
+                Ruling::Wait { generation, until } => {
                     self.note(generation);
                     tokio::select! {
                         biased;
@@ -76,9 +76,9 @@ impl<'a> Claimant<'a> {
                         () = sleep_until(until) => None,
                     }
                 }
-                Verdict::Failed(message) => return Err(Error::LoadFailed(message)),
-                Verdict::Ready { since } => {
-                    let found = target.read(since).await?;
+                Ruling::Failed(message) => return Err(Error::LoadFailed(message)),
+                Ruling::Ready { since } => {
+                    let found = named.read(since).await?;
                     let is_outdated = matches!(found, Found::Outdated(_));
                     found.value().map(|value| Awaited { value, is_outdated })
                 }

@@ -9,11 +9,11 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::caller::{Caller, random_id};
-use super::change::{Kind, Verdict};
+use super::change::{Kind, Ruling};
+use super::named::Named;
 use super::read::Found;
 use super::round::{self, Loader};
 use super::settings::Settings;
-use super::target::Target;
 use super::{LoadError, Loaded, Value};
 use crate::lease::Lease;
 use crate::{Client, Error, Result, name};
@@ -40,23 +40,23 @@ use crate::{Client, Error, Result, name};
 /// ```
 #[derive(Clone)]
 pub struct Flight {
-    target: Result<Target>,
+    named: Result<Named>,
 }
 
 impl Client {
     /// The flight with this key. A bad key or option is reported by the first call.
     pub fn flight(&self, key: impl AsRef<str>) -> Flight {
         let (shared, key) = (Arc::clone(&self.0.flights), key.as_ref());
-        let target = name::check("flight key", key).map(|()| {
+        let named = name::check("flight key", key).map(|()| {
             let place = shared.store.place("flight", key);
-            Target {
+            Named {
                 key: place.key("state").into(),
                 shared,
                 place,
                 settings: Settings::DEFAULT,
             }
         });
-        Flight { target }
+        Flight { named }
     }
 }
 
@@ -94,8 +94,8 @@ impl Flight {
     /// Other handles are not affected.
     #[must_use]
     pub fn wait_for_replicas(mut self, waits: bool) -> Self {
-        if let Ok(target) = &mut self.target {
-            target.settings.waits_for_replicas = waits;
+        if let Ok(named) = &mut self.named {
+            named.settings.waits_for_replicas = waits;
         }
         self
     }
@@ -146,7 +146,7 @@ impl Flight {
         F: Fn() -> L + Send + Sync + 'static,
         L: Future<Output = Result<Loaded<B>, LoadError>> + Send + 'static,
     {
-        match self.target()?.read(0).await? {
+        match self.named()?.read(0).await? {
             Found::Fresh(value) => Ok(value),
             found => self.join_round(found, boxed(loader)).await,
         }
@@ -164,8 +164,8 @@ impl Flight {
         F: Fn() -> L + Send + Sync + 'static,
         L: Future<Output = Result<Loaded<B>, LoadError>> + Send + 'static,
     {
-        let (began, grace) = (Instant::now(), self.target()?.shared.store.timeout() / 5);
-        let found = match self.within(wait.max(grace), self.target()?.read(0)).await? {
+        let (began, grace) = (Instant::now(), self.named()?.shared.store.timeout() / 5);
+        let found = match self.within(wait.max(grace), self.named()?.read(0)).await? {
             Found::Fresh(value) => return Ok(Some(value)),
             Found::Nothing { .. } if wait.is_zero() => return Ok(None),
             found => found,
@@ -177,7 +177,7 @@ impl Flight {
             let id = random_id();
             self.within(
                 grace,
-                Caller::local(self.target()?, &id).change(0, Kind::Probe),
+                Caller::local(self.named()?, &id).change(0, Kind::Probe),
             )
             .await?;
             sleep(left()).await;
@@ -197,7 +197,7 @@ impl Flight {
 
     /// Like [`get`](Self::get), for bytes that are stored as they are.
     pub async fn get_bytes(&self) -> Result<Option<Value<Bytes>>> {
-        Ok(self.target()?.read(0).await?.value())
+        Ok(self.named()?.read(0).await?.value())
     }
 
     /// Drops the value and voids a running load, because their source has changed. It says whether
@@ -223,42 +223,42 @@ impl Flight {
         if let Ok(answer) = timeout(limit, call).await {
             return answer;
         }
-        let target = self.target()?;
-        let trouble = target.shared.store.trouble(target.place.slot());
+        let named = self.named()?;
+        let trouble = named.shared.store.trouble(named.place.slot());
         let silence = || format!("Redis did not answer within {limit:?}");
         Err(Error::NotApplied(trouble.unwrap_or_else(silence)))
     }
 
     async fn void(&self, generation: u64) -> Result<bool> {
         let id = random_id();
-        let caller = Caller::local(self.target()?, &id);
-        let (verdict, _) = caller.change(generation, Kind::Invalidate).await?;
-        Ok(matches!(verdict, Verdict::Done))
+        let caller = Caller::local(self.named()?, &id);
+        let (ruling, _) = caller.change(generation, Kind::Invalidate).await?;
+        Ok(matches!(ruling, Ruling::Done))
     }
 
     async fn join_round(&self, mut found: Found, loader: Loader) -> Result<Value<Bytes>> {
-        let mut floor = u64::MAX;
+        let mut lowest = u64::MAX;
         loop {
             match found {
                 Found::Fresh(value) | Found::Outdated(value) => return Ok(value),
                 Found::Due(value) => {
-                    round::join(self.target()?, &loader, true);
+                    round::join(self.named()?, &loader, true);
                     return Ok(value);
                 }
-                // The first read's floor stays, so that a caller does not keep missing its load.
-                Found::Nothing { floor: latest } => floor = floor.min(latest),
+                // What the first read found stays, so that a caller does not keep missing its load.
+                Found::Nothing { lowest: latest } => lowest = lowest.min(latest),
             }
-            let mut ticket = round::join(self.target()?, &loader, false);
+            let mut ticket = round::join(self.named()?, &loader, false);
             match ticket.ending().await.transpose()? {
                 // An older round may bring a value that was invalidated before this caller came.
-                Some(got) if ticket.is_first || got.is_for(floor) => return Ok(got.value),
-                _ => found = self.target()?.read(0).await?,
+                Some(got) if ticket.is_first || got.is_for(lowest) => return Ok(got.value),
+                _ => found = self.named()?.read(0).await?,
             }
         }
     }
 
-    pub(super) fn target(&self) -> Result<&Target> {
-        self.target.as_ref().map_err(Error::clone)
+    pub(super) fn named(&self) -> Result<&Named> {
+        self.named.as_ref().map_err(Error::clone)
     }
 
     fn with_time(self, time: Duration, field: fn(&mut Settings) -> &mut Duration) -> Self {
@@ -269,10 +269,10 @@ impl Flight {
     }
 
     fn with(mut self, set: impl FnOnce(&mut Settings) -> Result<()>) -> Self {
-        if let Ok(target) = &mut self.target
-            && let Err(error) = set(&mut target.settings)
+        if let Ok(named) = &mut self.named
+            && let Err(error) = set(&mut named.settings)
         {
-            self.target = Err(error);
+            self.named = Err(error);
         }
         self
     }
@@ -292,7 +292,7 @@ where
 
 impl fmt::Debug for Flight {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let target = (self.target.as_ref()).map(|target| (&target.key, target.settings));
-        f.debug_tuple("Flight").field(&target).finish()
+        let named = (self.named.as_ref()).map(|named| (&named.key, named.settings));
+        f.debug_tuple("Flight").field(&named).finish()
     }
 }

@@ -17,18 +17,18 @@ mod change;
 mod claim;
 mod failure;
 mod handle;
+mod named;
 mod pushes;
 mod read;
 mod remote;
 mod round;
 mod settings;
-mod target;
 mod value;
 
 #[doc(no_inline)]
 pub use bytes::Bytes;
 pub use failure::{LoadError, permanent};
 pub use handle::Flight;
+pub(crate) use named::Flights;
 pub use remote::{Claim, Lead, RemoteClaim};
-pub(crate) use target::Flights;
 pub use value::{Loaded, MAX_VALUE_BYTES, Value};

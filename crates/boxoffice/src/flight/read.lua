@@ -33,8 +33,8 @@ for index, key in ipairs(KEYS) do
     local found = flight.expires_at == OUTDATED and FOUND_OUTDATED or FOUND_FRESH
     header, value = struct.pack(HEADER, flight.published, 0, found), flight.value
   else
-    local floor = is_led(flight) and flight.issued or math.max(flight.issued + 1, now)
-    header, value = struct.pack(HEADER, floor, 0, FOUND_NOTHING), ''
+    local lowest = is_led(flight) and flight.issued or math.max(flight.issued + 1, now)
+    header, value = struct.pack(HEADER, lowest, 0, FOUND_NOTHING), ''
   end
   reply[2 * index - 1], reply[2 * index] = header, value
 

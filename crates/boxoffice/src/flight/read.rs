@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
-use foldhash::{HashMap, HashMapExt};
 use tokio::time::Instant;
 
 use super::Value;
 use super::settings::pack;
 use crate::batch::Combine;
+use crate::distinct::Distinct;
 use crate::store::{Call, Script, Slot, Store};
 use crate::{Error, Result};
 
@@ -36,10 +36,10 @@ pub(super) enum Found {
     Due(Value<Bytes>),
     /// Only for this reader, which has waited since before its load began.
     Outdated(Value<Bytes>),
-    /// A value with a generation below `floor` had expired or been invalidated before this read,
+    /// A value with a generation below `lowest` had expired or been invalidated before this read,
     /// and the load of one above it had not begun.
     Nothing {
-        floor: u64,
+        lowest: u64,
     },
 }
 
@@ -72,19 +72,9 @@ impl Combine for Reader {
         reads: Vec<Read>,
         deadline: Instant,
     ) -> Result<Vec<Result<Found>>> {
-        let (mut distinct, mut indexes) = (Vec::new(), HashMap::new());
-        let mut seats = Vec::with_capacity(reads.len());
-        for read in &reads {
-            // Most batches are for one hot key, which is not worth hashing again and again.
-            if distinct.first() == Some(&read) {
-                seats.push(0);
-                continue;
-            }
-            seats.push(*indexes.entry(read).or_insert_with(|| {
-                distinct.push(read);
-                distinct.len() - 1
-            }));
-        }
+        let mut distinct = Distinct::with_capacity(1);
+        let indexes: Vec<_> = reads.iter().map(|read| distinct.index(read)).collect();
+        let distinct = distinct.items();
 
         let mut found = Vec::with_capacity(distinct.len());
         while found.len() < distinct.len() {
@@ -92,7 +82,7 @@ impl Combine for Reader {
             let some = &rest[..rest.len().min(MAX_KEYS)];
             found.extend(self.read_some(slot, some, deadline).await?);
         }
-        Ok(seats.iter().map(|&seat| Ok(found[seat].clone())).collect())
+        Ok(indexes.iter().map(|&at| Ok(found[at].clone())).collect())
     }
 }
 
@@ -136,7 +126,7 @@ fn decode(mut header: &[u8], value: Bytes, age: Duration) -> Found {
         expires_in: life_left.saturating_sub(age),
     };
     match header.get_u8() {
-        0 => Found::Nothing { floor: generation },
+        0 => Found::Nothing { lowest: generation },
         1 => Found::Fresh(value),
         2 => Found::Due(value),
         _ => Found::Outdated(value),

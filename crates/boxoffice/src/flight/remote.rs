@@ -71,7 +71,7 @@ impl RemoteClaim {
         let caller = self.caller()?;
         caller.check_id()?;
         let patience = sleep(wait);
-        let current = match caller.target.read(0).await? {
+        let current = match caller.named.read(0).await? {
             Found::Fresh(value) => return Ok(Claim::Ready(value)),
             found => found.value(),
         };
@@ -136,7 +136,7 @@ impl RemoteClaim {
 
     fn caller(&self) -> Result<Caller<'_>> {
         Ok(Caller {
-            target: self.flight.target()?,
+            named: self.flight.named()?,
             id: &self.id,
             is_remote: true,
         })

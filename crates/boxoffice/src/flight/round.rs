@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::caller::{Caller, random_id};
 use super::claim::{Attempt, Claimant, Role};
 use super::failure::{self, Failure};
-use super::target::{Ending, Target};
+use super::named::{Ending, Named};
 use super::value::Awaited;
 use super::{LoadError, Loaded};
 use crate::Result;
@@ -39,8 +39,8 @@ impl Ticket {
 }
 
 /// Joins the key's round, or starts one with `loader`. Nobody waits for a refresh.
-pub(super) fn join(target: &Target, loader: &Loader, is_refresh: bool) -> Ticket {
-    let (callers, ending) = match target.shared.rounds.lock().entry(Arc::clone(&target.key)) {
+pub(super) fn join(named: &Named, loader: &Loader, is_refresh: bool) -> Ticket {
+    let (callers, ending) = match named.shared.rounds.lock().entry(Arc::clone(&named.key)) {
         Entry::Occupied(round) => {
             let ending = round.get().subscribe();
             let is_first = false;
@@ -52,11 +52,11 @@ pub(super) fn join(target: &Target, loader: &Loader, is_refresh: bool) -> Ticket
         }
     };
     let round = Round {
-        target: target.clone(),
+        named: named.clone(),
         loader: Arc::clone(loader),
         is_refresh,
     };
-    target.shared.store.tasks().spawn_flushed(async move {
+    named.shared.store.tasks().spawn_flushed(async move {
         let ending = round.run(&callers).await.transpose();
         if let Some(Err(error)) = &ending
             && callers.is_closed()
@@ -73,21 +73,21 @@ pub(super) fn join(target: &Target, loader: &Loader, is_refresh: bool) -> Ticket
 }
 
 struct Round {
-    target: Target,
+    named: Named,
     loader: Loader,
     is_refresh: bool,
 }
 
 impl Drop for Round {
     fn drop(&mut self) {
-        self.target.shared.rounds.lock().remove(&self.target.key);
+        self.named.shared.rounds.lock().remove(&self.named.key);
     }
 }
 
 impl Round {
     async fn run(&self, callers: &watch::Sender<Ending>) -> Result<Option<Awaited>> {
         let id = random_id();
-        let caller = Caller::local(&self.target, &id);
+        let caller = Caller::local(&self.named, &id);
         let mut claimant = Claimant::new(caller).await;
         loop {
             let attempt = match claimant.contend(callers.closed()).await? {
@@ -102,7 +102,7 @@ impl Round {
                         return Ok(Some(awaited));
                     }
                     tracing::warn!(
-                        key = &*self.target.key,
+                        key = &*self.named.key,
                         "a replaced leader's value was discarded"
                     );
                 }
@@ -118,7 +118,7 @@ impl Round {
     }
 
     fn report(&self, cause: &str) {
-        let (key, attempt) = (&*self.target.key, failure::count(self.is_refresh));
+        let (key, attempt) = (&*self.named.key, failure::count(self.is_refresh));
         tracing::warn!(key, attempt, cause, "an attempt at a flight failed");
     }
 
@@ -128,7 +128,7 @@ impl Round {
         claimant: &mut Claimant<'_>,
         attempt: Attempt,
     ) -> Result<Loaded<Bytes>, Failure> {
-        let settings = self.target.settings;
+        let settings = self.named.settings;
         let validity = Validity::until(settings.lease.valid_until(attempt.claimed));
         // In a task of its own, a loader that panics or hogs its thread does not stop the renewals.
         let loader = Arc::clone(&self.loader);
@@ -169,7 +169,7 @@ async fn keep_lead(
                 renew_at = lease.renew_at(sent);
             }
             Ok(None) => return,
-            Err(_) => renew_at = Instant::now() + lease.margin(),
+            Err(_) => renew_at = lease.retry_at(Instant::now()),
         }
     }
 }

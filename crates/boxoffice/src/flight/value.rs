@@ -73,9 +73,10 @@ pub(super) struct Awaited {
 }
 
 impl Awaited {
-    /// Whether it may go to a caller whose read found nothing, and this `floor`.
-    pub(super) fn is_for(&self, floor: u64) -> bool {
-        self.value.generation >= floor + u64::from(self.is_outdated)
+    /// Whether it may go to a caller whose read found nothing, and that the next value has at least
+    /// the generation `lowest`.
+    pub(super) fn is_for(&self, lowest: u64) -> bool {
+        self.value.generation >= lowest + u64::from(self.is_outdated)
     }
 }
 

@@ -13,7 +13,7 @@ use super::step::{Answer, Id, Step};
 use super::target::{Target, call_on};
 use crate::batch::{Combine, Priority};
 use crate::lease::Lease;
-use crate::store::{Call, Channel, Needs, Script, Store, is_out_of_memory};
+use crate::store::{Call, Needs, Purpose, Script, Store, is_out_of_memory};
 use crate::{Error, Result};
 
 static BATCH: Script = Script::new(concat!(
@@ -133,7 +133,7 @@ impl Scripts {
             let nonce = rand::random::<u64>() >> 12;
             call.arg((packed, is_full, &self.inbox_prefix, nonce));
         }
-        call.on(Channel::Leases).needs(Needs::NoEviction);
+        call.on(Purpose::Leases).needs(Needs::NoEviction);
         if steps.iter().any(Step::must_be_replicated) {
             call.replicated();
         }

@@ -220,15 +220,6 @@ fn with_certificates(info: ConnectionInfo, tls: &Tls) -> Result<redis::Client> {
     }
 }
 
-/// Joins a host and port as a server reported them.
-pub(super) fn endpoint(host: &str, port: &str) -> String {
-    if host.contains(':') {
-        format!("[{host}]:{port}")
-    } else {
-        format!("{host}:{port}")
-    }
-}
-
 fn invalid(cause: impl std::fmt::Display) -> Error {
     Error::Invalid(format!("bad Redis URL: {cause}"))
 }

@@ -7,7 +7,7 @@ use bytes::BufMut;
 use redis::{Arg, Cmd, FromRedisValue, RedisWrite, ToRedisArgs, Value};
 use tokio::time::Instant;
 
-use super::Slot;
+use super::slot::Slot;
 use crate::{Error, Result};
 
 /// A lone call fits in this much, so that its command never has to grow.
@@ -40,10 +40,10 @@ pub(crate) enum Needs {
     Persistence,
 }
 
-/// One of the connections to a server. Waiting for replicas blocks a connection, so what must not
+/// What a connection to a server is for. Waiting for replicas blocks a connection, so what must not
 /// be held up has its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Channel {
+pub(crate) enum Purpose {
     Main,
     /// Takes the calls of `Main` that wait for no replica.
     Direct,
@@ -55,7 +55,7 @@ pub(crate) enum Channel {
 #[derive(Clone, Copy)]
 pub(super) struct Delivery {
     pub(super) slot: Slot,
-    pub(super) channel: Channel,
+    pub(super) purpose: Purpose,
     pub(super) needs: Needs,
     pub(super) writes: bool,
     pub(super) is_replicated: bool,
@@ -65,7 +65,7 @@ impl Delivery {
     fn of_read(slot: Slot) -> Self {
         Self {
             slot,
-            channel: Channel::Direct,
+            purpose: Purpose::Direct,
             needs: Needs::Nothing,
             writes: false,
             is_replicated: false,
@@ -92,7 +92,7 @@ impl Call {
         command.arg(("EVALSHA", script.digest(), keys.clone().count()));
         keys.for_each(|key| key.write_redis_args(&mut command));
         let delivery = Delivery {
-            channel: Channel::Main,
+            purpose: Purpose::Main,
             writes: true,
             ..Delivery::of_read(slot)
         };
@@ -126,15 +126,15 @@ impl Call {
         self
     }
 
-    pub(crate) fn on(&mut self, channel: Channel) -> &mut Self {
-        self.delivery.channel = channel;
+    pub(crate) fn on(&mut self, purpose: Purpose) -> &mut Self {
+        self.delivery.purpose = purpose;
         self
     }
 
     pub(super) fn seal(mut self) -> Parcel<'static> {
         self.command.arg("0");
-        if self.delivery.channel == Channel::Main && !self.delivery.is_replicated {
-            self.delivery.channel = Channel::Direct;
+        if self.delivery.purpose == Purpose::Main && !self.delivery.is_replicated {
+            self.delivery.purpose = Purpose::Direct;
         }
         Parcel {
             command: Cow::Owned(self.command),

@@ -12,7 +12,7 @@ use super::call::{Delivery, Parcel, Reply, Resend, unanswered};
 use super::failure::Failure;
 use super::link::Link;
 use super::map::Shard;
-use super::{Channel, Needs, Replicas, Slot, Store};
+use super::{Needs, Purpose, Replicas, Slot, Store};
 use crate::{Error, Result};
 
 /// A connection that says nothing for this long is given up. Each copy of a call gets twice as long
@@ -60,7 +60,7 @@ impl Store {
                 .take()
                 .unwrap_or_else(|| (topology.shard(how.slot), false));
             let attempted = self.attempt(&parcel, &target, patience).await;
-            if how.channel != Channel::Direct {
+            if how.purpose != Purpose::Direct {
                 *target.0.primary.trouble.lock() =
                     attempted.as_ref().err().and_then(Failure::outage);
             }
@@ -110,7 +110,7 @@ impl Store {
         patience: Patience,
     ) -> Result<Reply, Failure> {
         let (how, node) = (parcel.delivery, &shard.primary);
-        let link = match node.open_link(how.channel) {
+        let link = match node.open_link(how.purpose) {
             Some(link) if !self.is_in_doubt(how, &link) => link,
             _ => Box::pin(self.prepare(how, shard, patience)).await?,
         };
@@ -182,7 +182,7 @@ impl Store {
     /// A write into a dead connection would have an unknown outcome. And an operator may have
     /// changed the server's set-up since it was read.
     fn is_in_doubt(&self, how: Delivery, link: &Link) -> bool {
-        let may_be_dead = how.writes && how.channel != Channel::Leases && link.silence() > IDLE;
+        let may_be_dead = how.writes && how.purpose != Purpose::Leases && link.silence() > IDLE;
         let (needs, facts) = (self.needs(how), link.facts());
         may_be_dead
             || facts.is_loading
@@ -199,7 +199,7 @@ impl Store {
     ) -> Result<Arc<Link>, Failure> {
         let node = &shard.primary;
         let prepare = pin!(async {
-            let link = node.link(how.channel).await?;
+            let link = node.link(how.purpose).await?;
             if self.is_in_doubt(how, &link) {
                 link.reread_facts().await.map_err(|failure| {
                     node.discard(&link);

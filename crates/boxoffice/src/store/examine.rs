@@ -8,14 +8,16 @@ use jiff::{SignedDuration, Timestamp};
 use redis::InfoDict;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::Store;
+use super::call::{Call, Purpose, Script};
 use super::facts::Facts;
 use super::failure::Failure;
 use super::link::Link;
 use super::map::Replication;
 use super::node::Node;
+use super::slot::Slot;
 use super::survey::PATIENCE;
-use super::{Call, Channel, Script, Slot, Store};
-use crate::Result;
+use crate::{Error, Result};
 
 static PROBE: Script = Script::new(include_str!("probe.lua"));
 const PINGS: usize = 5;
@@ -89,7 +91,7 @@ impl Store {
     pub(crate) async fn turn_on_aof(&self, endpoint: &str) -> Result<bool> {
         let node = self.0.address.server(endpoint)?;
         let change = async {
-            let link = node.link(Channel::Survey).await?;
+            let link = node.link(Purpose::Survey).await?;
             let config = |words: &[&str]| redis::cmd("CONFIG").arg(words).take();
             link.query::<()>(&config(&["SET", "appendonly", "yes"]))
                 .await?;
@@ -97,12 +99,7 @@ impl Store {
         };
         let is_saved = promptly(change).await?;
         // Until the first file is whole, a crash would lose what is sold.
-        let is_writing = |vitals: &Vitals| {
-            vitals.field::<u8>("aof_rewrite_in_progress")
-                + vitals.field::<u8>("aof_rewrite_scheduled")
-                > 0
-        };
-        while is_writing(&examine(Arc::clone(&node)).await.vitals?) {
+        while is_writing_first_aof(&examine(Arc::clone(&node)).await.vitals?, endpoint)? {
             sleep(BETWEEN_LOOKS).await;
         }
         Ok(is_saved)
@@ -171,8 +168,20 @@ impl Store {
     }
 }
 
+/// Redis tries a first file that has failed again and again, so that must end the wait.
+fn is_writing_first_aof(vitals: &Vitals, endpoint: &str) -> Result<bool> {
+    if vitals.field::<u8>("aof_rewrite_in_progress") > 0 {
+        return Ok(true);
+    }
+    if vitals.field::<String>("aof_last_bgrewrite_status") == "err" {
+        let cause = format!("Redis at {endpoint} cannot write its AOF: its log says why");
+        return Err(Error::NotApplied(cause));
+    }
+    Ok(vitals.field::<u8>("aof_rewrite_scheduled") > 0)
+}
+
 async fn examine(node: Arc<Node>) -> Exam {
-    let taken = async { vitals(&*node.link(Channel::Survey).await?).await };
+    let taken = async { vitals(&*node.link(Purpose::Survey).await?).await };
     Exam {
         vitals: promptly(taken).await,
         endpoint: node.endpoint.clone(),

@@ -5,8 +5,8 @@ use std::time::Duration;
 use redis::InfoDict;
 use tokio::time::Instant;
 
-use super::Needs;
-use super::address::endpoint;
+use super::call::Needs;
+use super::endpoint::endpoint;
 use crate::{Error, Result};
 
 const OLDEST_VERSION: [u32; 2] = [6, 2];

@@ -2,6 +2,7 @@
 
 use redis::{ErrorKind, RedisError};
 
+use super::endpoint::endpoint;
 use crate::Error;
 
 /// The server did nothing, and may do better soon or elsewhere.
@@ -49,14 +50,14 @@ pub(super) enum Failure {
 }
 
 impl Failure {
-    pub(super) fn of_command(endpoint: &str, error: &RedisError) -> Self {
-        let cause = format!("Redis at {endpoint}: {error}");
+    pub(super) fn of_command(asked: &str, error: &RedisError) -> Self {
+        let cause = format!("Redis at {asked}: {error}");
         if let Some((target, _)) = error.redirect_node() {
             // An empty host means the host that was asked.
             let (host, port) = target.rsplit_once(':').unwrap_or_default();
-            let endpoint = match endpoint.rsplit_once(':') {
-                Some((asked, _)) if host.is_empty() => format!("{asked}:{port}"),
-                _ => super::address::endpoint(host, port),
+            let endpoint = match asked.rsplit_once(':') {
+                Some((same_host, _)) if host.is_empty() => format!("{same_host}:{port}"),
+                _ => endpoint(host, port),
             };
             let is_moving = error.code() == Some("ASK");
             return Self::Elsewhere {

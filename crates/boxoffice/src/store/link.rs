@@ -12,7 +12,7 @@ use super::dialler::Dialler;
 use super::facts::Facts;
 use super::failure::Failure;
 
-/// WAIT blocks the connection, so it is asked in short spells.
+/// WAIT blocks the connection, so it is asked for a short time, again and again.
 const WAIT_MILLIS: u32 = 100;
 
 pub(super) struct Link {
@@ -22,7 +22,7 @@ pub(super) struct Link {
     last_heard: Mutex<Instant>,
     /// How many WAITs have been sent.
     waits_sent: AtomicU64,
-    /// The last WAIT that was answered: its place among them, and how many replicas it counted.
+    /// The last WAIT that was answered: its number among them, and how many replicas it counted.
     last_wait: tokio::sync::Mutex<(u64, usize)>,
 }
 
@@ -82,9 +82,9 @@ impl Link {
         let sent_before = self.waits_sent.load(Ordering::SeqCst);
         let mut last_wait = self.last_wait.lock().await;
         if last_wait.0 <= sent_before {
-            let place = self.waits_sent.fetch_add(1, Ordering::SeqCst) + 1;
+            let number = self.waits_sent.fetch_add(1, Ordering::SeqCst) + 1;
             let wait = redis::cmd("WAIT").arg(needed).arg(WAIT_MILLIS).take();
-            *last_wait = (place, self.query(&wait).await?);
+            *last_wait = (number, self.query(&wait).await?);
         }
         Ok(last_wait.1)
     }

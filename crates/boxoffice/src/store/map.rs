@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::facts::Facts;
 use super::node::Node;
-use super::place::Slot;
+use super::slot::Slot;
 
 #[derive(Clone)]
 pub(super) struct Shard {

@@ -8,6 +8,7 @@ mod address;
 mod call;
 mod deliver;
 mod dialler;
+mod endpoint;
 mod examine;
 mod facts;
 mod failure;
@@ -18,6 +19,7 @@ mod node;
 mod place;
 mod pulse;
 mod settings;
+mod slot;
 mod survey;
 mod topology;
 
@@ -33,15 +35,16 @@ use tokio::time::Instant;
 
 use self::address::Address;
 use self::call::Parcel;
-pub(crate) use self::call::{Call, Channel, Joined, Needs, Reply, Script};
+pub(crate) use self::call::{Call, Joined, Needs, Purpose, Reply, Script};
 pub(crate) use self::examine::{Exam, ShardExam, Vitals};
 use self::failure::Failure;
 pub(crate) use self::failure::is_out_of_memory;
 pub(crate) use self::inbox::{Inbox, Notice, Topic};
-pub(crate) use self::place::{Place, Slot};
+pub(crate) use self::place::Place;
 pub(crate) use self::pulse::Pulse;
 pub use self::settings::Replicas;
 pub(crate) use self::settings::Settings;
+pub(crate) use self::slot::Slot;
 use self::survey::{PATIENCE, Surveyor};
 use self::topology::Topology;
 use crate::tasks::Tasks;
@@ -100,7 +103,7 @@ impl Store {
         let probe = async {
             shard
                 .primary
-                .link(Channel::Survey)
+                .link(Purpose::Survey)
                 .await?
                 .count_replicas(0)
                 .await
@@ -276,7 +279,7 @@ async fn is_sharding_proxy(topology: &Topology, settings: &Settings) -> bool {
     let primary = topology.shard(Slot(0)).primary;
     let trial = async {
         Ok(primary
-            .link(Channel::Survey)
+            .link(Purpose::Survey)
             .await?
             .query::<()>(&script)
             .await)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use super::Channel;
+use super::call::Purpose;
 use super::dialler::Dialler;
 use super::failure::Failure;
 use super::link::Link;
@@ -15,7 +15,7 @@ type LazyLink = Arc<OnceCell<Arc<Link>>>;
 pub(super) struct Node {
     pub(super) endpoint: String,
     pub(super) dialler: Dialler,
-    /// See [`Store::trouble`](super::Store::trouble).
+    /// See `Store::trouble`.
     pub(super) trouble: Mutex<Option<String>>,
     links: Mutex<[LazyLink; 4]>,
 }
@@ -30,12 +30,12 @@ impl Node {
         })
     }
 
-    pub(super) fn open_link(&self, channel: Channel) -> Option<Arc<Link>> {
-        self.links.lock()[channel as usize].get().cloned()
+    pub(super) fn open_link(&self, purpose: Purpose) -> Option<Arc<Link>> {
+        self.links.lock()[purpose as usize].get().cloned()
     }
 
-    pub(super) async fn link(&self, channel: Channel) -> Result<Arc<Link>, Failure> {
-        let lazy = Arc::clone(&self.links.lock()[channel as usize]);
+    pub(super) async fn link(&self, purpose: Purpose) -> Result<Arc<Link>, Failure> {
+        let lazy = Arc::clone(&self.links.lock()[purpose as usize]);
         let open = async || {
             Link::open(&self.endpoint, &self.dialler)
                 .await
@@ -54,8 +54,8 @@ impl Node {
         }
     }
 
-    pub(super) fn discard_channel(&self, channel: Channel) {
-        self.links.lock()[channel as usize] = LazyLink::default();
+    pub(super) fn discard_for(&self, purpose: Purpose) {
+        self.links.lock()[purpose as usize] = LazyLink::default();
     }
 
     pub(super) fn discard_all(&self) {

@@ -5,9 +5,11 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::time::timeout;
 
+use super::Store;
+use super::call::Purpose;
 use super::facts::Facts;
 use super::failure::{Failure, is_out_of_disk};
-use super::{Channel, Slot, Store};
+use super::slot::Slot;
 
 /// Load balancers commonly give a probe one second.
 const PATIENCE: Duration = Duration::from_millis(800);
@@ -33,7 +35,7 @@ impl Store {
         let shard = self.0.topology.shard(slot);
         let key = self.place_in("doctor", slot).key("probe");
         let taken = async {
-            let link = shard.primary.link(Channel::Survey).await?;
+            let link = shard.primary.link(Purpose::Survey).await?;
             let facts = link.reread_facts().await?;
             let ping = link.query::<()>(&redis::cmd("PING")).await;
             let read = link.query::<()>(redis::cmd("EXISTS").arg(key)).await;
@@ -46,7 +48,7 @@ impl Store {
         };
         let pulse = timeout(PATIENCE, taken).await.ok().and_then(Result::ok);
         if pulse.is_none() {
-            shard.primary.discard_channel(Channel::Survey);
+            shard.primary.discard_for(Purpose::Survey);
             self.0.topology.survey_soon();
         }
         pulse

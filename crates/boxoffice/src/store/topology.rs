@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
-use super::Slot;
 use super::map::{Map, Shard};
+use super::slot::Slot;
 use super::survey::{PATIENCE, Surveyor};
 use crate::Result;
 use crate::tasks::Tasks;

@@ -4,12 +4,12 @@
 //! them than for one.
 
 use bytes::{Buf, BufMut};
-use foldhash::{HashMap, HashMapExt};
 use tokio::time::Instant;
 
 use super::request::{Action, Answer, Request, Terms};
 use super::sweep::Sweeper;
 use crate::batch::{Batcher, Combine};
+use crate::distinct::Distinct;
 use crate::store::{Call, Script, Slot, Store};
 use crate::{Error, Result};
 
@@ -90,15 +90,15 @@ impl Combine for Sender {
         deadline: Instant,
     ) -> Result<Vec<Result<Answer>>> {
         let script = if lane.is_rate { self.rate } else { &COUNTER };
-        let mut plan = Plan::with_capacity(requests.len());
-        let seats: Vec<Seat> = requests.iter().map(|request| plan.seat(request)).collect();
+        let mut folded = Folded::with_capacity(requests.len());
+        let positions: Vec<_> = requests.iter().map(|request| folded.add(request)).collect();
         let sweep_list = match lane.effect {
             Effect::Read => None,
             _ => self.sweeper.list(lane.slot),
         };
-        let keys = plan.keys.iter().map(|&(key, _)| key);
+        let keys = folded.keys.items().iter().copied();
         let mut call = Call::new(script, lane.slot, keys.chain(sweep_list.as_deref()));
-        plan.write(&mut call);
+        folded.write(&mut call);
         match lane.effect {
             Effect::Read => call.read_only(),
             Effect::Write => &mut call,
@@ -106,10 +106,10 @@ impl Combine for Sender {
         };
 
         let reply: Vec<u8> = self.store.run(call, deadline).await?.parse()?;
-        let (now, answers) = split(&reply, plan.runs.len())
+        let (now, answers) = split(&reply, folded.runs.len())
             .ok_or_else(|| Error::Incompatible("a throttle's reply is malformed".into()))?;
-        let answer = |seat: &Seat| seat.answer(&answers[seat.run], now);
-        Ok(seats.iter().map(answer).collect())
+        let answer = |at: &Position| at.answer(&answers[at.run], now);
+        Ok(positions.iter().map(answer).collect())
     }
 }
 
@@ -122,14 +122,14 @@ struct Run {
 }
 
 /// Where one caller finds its answer.
-struct Seat {
+struct Position {
     run: usize,
     ahead: u16,
 }
 
 /// `ANSWER` in `batch.lua`, and the rule's numbers.
 struct RunAnswer<'a> {
-    verdict: u8,
+    ruling: u8,
     granted: u16,
     numbers: &'a [u8],
 }
@@ -139,10 +139,10 @@ fn split(mut reply: &[u8], count: usize) -> Option<(u64, Vec<RunAnswer<'_>>)> {
     let now = reply.try_get_f64_le().ok()? as u64;
     let mut answers = Vec::with_capacity(count);
     for _ in 0..count {
-        let (verdict, granted) = (reply.try_get_u8().ok()?, reply.try_get_u16_le().ok()?);
+        let (ruling, granted) = (reply.try_get_u8().ok()?, reply.try_get_u16_le().ok()?);
         let length = reply.try_get_u8().ok()?;
         answers.push(RunAnswer {
-            verdict,
+            ruling,
             granted,
             numbers: reply.split_off(..usize::from(length))?,
         });
@@ -151,37 +151,35 @@ fn split(mut reply: &[u8], count: usize) -> Option<(u64, Vec<RunAnswer<'_>>)> {
 }
 
 /// The keys, terms and runs of one call, each without repeats.
-struct Plan<'a> {
-    /// Each key, and the latest run that has it as its state.
-    keys: Vec<(&'a str, Option<usize>)>,
-    key_indexes: HashMap<&'a str, usize>,
-    terms: Vec<&'a Terms>,
-    term_indexes: HashMap<&'a Terms, usize>,
+struct Folded<'a> {
+    keys: Distinct<&'a str>,
+    terms: Distinct<&'a Terms>,
     runs: Vec<Run>,
+    /// For each key, the latest run that has it as its state.
+    latest: Vec<Option<usize>>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Folded<'a> {
     fn with_capacity(requests: usize) -> Self {
         Self {
-            keys: Vec::with_capacity(requests),
-            key_indexes: HashMap::with_capacity(requests),
-            terms: Vec::new(),
-            term_indexes: HashMap::new(),
+            keys: Distinct::with_capacity(requests),
+            terms: Distinct::with_capacity(1),
             runs: Vec::with_capacity(requests),
+            latest: vec![None; 2 * requests],
         }
     }
 
-    fn seat(&mut self, request: &'a Request) -> Seat {
-        let state = self.key(&request.state);
-        let receipt = request.receipt.as_deref().map(|key| self.key(key));
+    fn add(&mut self, request: &'a Request) -> Position {
+        let state = self.keys.index(&request.state);
+        let receipt = request.receipt.as_deref().map(|key| self.keys.index(key));
         let run = Run {
             state: state as u16 + 1,
             receipt: receipt.map_or(0, |index| index as u16 + 1),
-            terms: self.terms(&request.terms) as u16 + 2,
+            terms: self.terms.index(&request.terms) as u16 + 2,
             callers: 1,
         };
 
-        let latest = &mut self.keys[state].1;
+        let latest = &mut self.latest[state];
         if let Some(index) = *latest
             && let shared = &mut self.runs[index]
             && (shared.terms, shared.receipt, run.receipt) == (run.terms, 0, 0)
@@ -193,60 +191,39 @@ impl<'a> Plan<'a> {
                 ahead = shared.callers;
                 shared.callers += 1;
             }
-            return Seat { run: index, ahead };
+            return Position { run: index, ahead };
         }
         let index = *latest.insert(self.runs.len());
         self.runs.push(run);
-        Seat {
+        Position {
             run: index,
             ahead: 0,
         }
     }
 
-    fn key(&mut self, key: &'a str) -> usize {
-        // Most batches are for one hot name, which is not worth hashing again and again.
-        if self.keys.first().is_some_and(|(first, _)| *first == key) {
-            return 0;
-        }
-        *self.key_indexes.entry(key).or_insert_with(|| {
-            self.keys.push((key, None));
-            self.keys.len() - 1
-        })
-    }
-
-    fn terms(&mut self, terms: &'a Terms) -> usize {
-        if self.terms.last() == Some(&terms) {
-            return self.terms.len() - 1;
-        }
-        *self.term_indexes.entry(terms).or_insert_with(|| {
-            self.terms.push(terms);
-            self.terms.len() - 1
-        })
-    }
-
     fn write(&self, call: &mut Call) {
         let mut packed = Vec::with_capacity((self.runs.len() + 2) * size_of::<Run>());
         packed.put_f64_le(rand::random_range(-(1_i64 << 53)..0) as f64);
-        packed.put_u16_le(self.keys.len() as u16);
+        packed.put_u16_le(self.keys.items().len() as u16);
         for run in &self.runs {
             for field in [run.state, run.receipt, run.terms, run.callers] {
                 packed.put_u16_le(field);
             }
         }
         call.arg(packed);
-        for terms in &self.terms {
+        for terms in self.terms.items() {
             call.arg(terms.pack());
         }
     }
 }
 
-impl Seat {
+impl Position {
     fn answer(&self, run: &RunAnswer<'_>, now: u64) -> Result<Answer> {
         let pair = |mut pair: &[u8]| [pair.get_f64_le() as u64, pair.get_f64_le() as u64];
-        match run.verdict {
+        match run.ruling {
             0 | 1 => Ok(Answer {
                 granted: self.ahead < run.granted,
-                replayed: run.verdict == 1,
+                replayed: run.ruling == 1,
                 ahead: self.ahead.min(run.granted).into(),
                 found: (run.numbers.chunks_exact(size_of::<[f64; 2]>()).map(pair)).collect(),
                 now,

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use super::bounds::{period_micros, positive};
+use super::named::Named;
 use super::request::{Action, Answer, Rule, Terms};
-use super::target::Target;
 use crate::{Client, Error, Result};
 
 /// `GRAIN` in `stored.lua`: a window starts and ends on a multiple of this many microseconds.
@@ -23,7 +23,7 @@ const GRAIN: u64 = 100;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Counter {
-    target: Target,
+    named: Named,
     cap: u64,
     period: Option<Duration>,
 }
@@ -74,7 +74,7 @@ impl Client {
     /// The counter with this name. A bad name or setting is reported by the first call.
     pub fn counter(&self, name: impl AsRef<str>) -> Counter {
         Counter {
-            target: Target::new(self, "counter", name.as_ref()),
+            named: Named::new(self, "counter", name.as_ref()),
             cap: Counter::MAX,
             period: None,
         }
@@ -104,7 +104,7 @@ impl Counter {
     /// timeout.
     #[must_use]
     pub fn remember_ids(mut self, time: Duration) -> Self {
-        self.target.id_memory = time;
+        self.named.id_memory = time;
         self
     }
 
@@ -112,7 +112,7 @@ impl Counter {
     /// A failover may then forget the latest adds. Other handles are not affected.
     #[must_use]
     pub fn wait_for_replicas(mut self, waits: bool) -> Self {
-        self.target.waits_for_replicas = waits;
+        self.named.waits_for_replicas = waits;
         self
     }
 
@@ -130,14 +130,14 @@ impl Counter {
     /// The total now.
     pub async fn read(&self) -> Result<Count> {
         let look = terms(Action::Look, 1, Self::MAX, 0);
-        let answer = self.target.ask(None, look)?.await?;
+        let answer = self.named.ask(None, look)?.await?;
         Ok(count(&answer))
     }
 
     /// Returns the total to zero and closes its window. Ids stay remembered.
     pub async fn reset(&self) -> Result<()> {
         let reset = terms(Action::Reset, 0, 0, 0);
-        self.target.ask(None, reset)?.await.map(drop)
+        self.named.ask(None, reset)?.await.map(drop)
     }
 
     async fn ask(&self, id: Option<&str>, by: u64) -> Result<Addition> {
@@ -148,10 +148,10 @@ impl Counter {
         }
         let period = self.period.map_or(Ok(0), period_micros)?;
         let add = Terms {
-            memory: self.target.memory()?,
+            memory: self.named.memory()?,
             ..terms(Action::Take, by, self.cap, period)
         };
-        let answer = self.target.ask(id, add)?.await?;
+        let answer = self.named.ask(id, add)?.await?;
         let Count { value, resets_in } = count(&answer);
         let value = value + answer.ahead * by;
         Ok(if answer.granted {

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use super::bounds::period_micros;
 use super::counter::{count, terms};
+use super::named::Named;
 use super::request::{Action, Terms};
-use super::target::Target;
 use crate::{Client, Result};
 
 /// The most by which a caller may be early for an aligned period. It covers the skew between clocks.
@@ -22,7 +22,7 @@ const MAX_GRACE: Duration = Duration::from_secs(1);
 /// ```
 #[derive(Clone, Debug)]
 pub struct Gate {
-    target: Target,
+    named: Named,
     period: Duration,
     is_aligned: bool,
 }
@@ -56,7 +56,7 @@ impl Client {
     /// The gate with this name. A bad name or setting is reported by the first call.
     pub fn gate(&self, name: impl AsRef<str>, period: Duration) -> Gate {
         Gate {
-            target: Target::new(self, "gate", name.as_ref()),
+            named: Named::new(self, "gate", name.as_ref()),
             period,
             is_aligned: false,
         }
@@ -79,7 +79,7 @@ impl Gate {
     /// A failover may then admit a second caller. Other handles are not affected.
     #[must_use]
     pub fn wait_for_replicas(mut self, waits: bool) -> Self {
-        self.target.waits_for_replicas = waits;
+        self.named.waits_for_replicas = waits;
         self
     }
 
@@ -103,7 +103,7 @@ impl Gate {
             grace: grace.as_micros() as u64,
             ..terms(Action::Take, 1, 1, period_micros(self.period)?)
         };
-        let answer = self.target.ask(id, one_per_period)?.await?;
+        let answer = self.named.ask(id, one_per_period)?.await?;
         let left = count(&answer).resets_in.unwrap_or_default();
         Ok(if answer.granted {
             let early = left.saturating_sub(self.period).min(grace);

@@ -16,11 +16,11 @@ mod batch;
 mod bounds;
 mod counter;
 mod gate;
+mod named;
 mod quota;
 mod rate;
 mod request;
 mod sweep;
-mod target;
 #[cfg(test)]
 mod tests;
 

@@ -2,9 +2,9 @@ use std::time::Duration;
 
 use super::Quota;
 use super::bounds::MAX_SPAN;
+use super::named::Named;
 use super::quota::Scale;
 use super::request::{Action, Answer, PerQuota, Rule, Terms};
-use super::target::Target;
 use crate::{Client, Error, Result};
 
 const MAX_QUOTAS: usize = 8;
@@ -26,7 +26,7 @@ const MAX_QUOTAS: usize = 8;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Rate {
-    target: Target,
+    named: Named,
     scales: Result<PerQuota<Scale>>,
 }
 
@@ -65,7 +65,7 @@ impl Client {
     /// The rate with this name. A bad name or setting is reported by the first call.
     pub fn rate(&self, name: impl AsRef<str>, quota: Quota) -> Rate {
         Rate {
-            target: Target::new(self, "rate", name.as_ref()),
+            named: Named::new(self, "rate", name.as_ref()),
             scales: quota.scale().map(|scale| [scale].into()),
         }
     }
@@ -93,7 +93,7 @@ impl Rate {
     /// A failover may then give the latest permits out again. Other handles are not affected.
     #[must_use]
     pub fn wait_for_replicas(mut self, waits: bool) -> Self {
-        self.target.waits_for_replicas = waits;
+        self.named.waits_for_replicas = waits;
         self
     }
 
@@ -101,7 +101,7 @@ impl Rate {
     /// timeout.
     #[must_use]
     pub fn remember_ids(mut self, time: Duration) -> Self {
-        self.target.id_memory = time;
+        self.named.id_memory = time;
         self
     }
 
@@ -152,20 +152,20 @@ impl Rate {
             return Err(Error::Invalid("the cost must be at least 1".into()));
         }
         if scales.iter().any(|scale| cost > scale.burst) {
-            self.target.check(id)?;
+            self.named.check(id)?;
             return Ok((Decision::NeverFits, Duration::ZERO));
         }
         let terms = Terms {
             action,
             asked: cost,
-            memory: self.target.memory()?,
+            memory: self.named.memory()?,
             grace: 0,
             rule: Rule::Rate {
                 scales: scales.clone(),
                 patience,
             },
         };
-        let answer = self.target.ask(id, terms)?.await?;
+        let answer = self.named.ask(id, terms)?.await?;
         Ok(decide(scales, cost, &answer))
     }
 }
@@ -211,22 +211,16 @@ fn decide(scales: &[Scale], cost: u64, answer: &Answer) -> (Decision, Duration) 
         remaining = remaining.min(scale.permits(capacity.saturating_sub(owed)));
     }
     if !answer.granted {
-        let retry_after = wait;
-        return (
-            Decision::Refused {
-                remaining,
-                retry_after,
-            },
-            Duration::ZERO,
-        );
-    }
-    let replayed = answer.replayed;
-    (
-        Decision::Allowed {
+        let refusal = Decision::Refused {
             remaining,
-            resets_in,
-            replayed,
-        },
-        wait,
-    )
+            retry_after: wait,
+        };
+        return (refusal, Duration::ZERO);
+    }
+    let grant = Decision::Allowed {
+        remaining,
+        resets_in,
+        replayed: answer.replayed,
+    };
+    (grant, wait)
 }

@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 
-use super::{Findings, Kind, grouped};
-use crate::history::{Answer, Books, Call, History, Micros, Request, Standing, Step};
+use super::findings::{Findings, Kind};
+use crate::clock::Micros;
+use crate::history::{Answer, Books, Call, History, Request, Standing, Step};
 
 pub(super) fn check(history: &History, findings: &mut Findings) {
-    let orders = grouped(history, |call| match &call.request {
+    let orders = history.grouped(|call| match &call.request {
         Request::Order(key, _) => Some(key),
         _ => None,
     });

@@ -1,10 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Findings, Kind, grouped};
+use super::findings::{Findings, Kind};
 use crate::history::{Answer, History, Request};
 
 pub(super) fn check(history: &History, findings: &mut Findings) {
-    let flights = grouped(history, |call| match &call.request {
+    let flights = history.grouped(|call| match &call.request {
         Request::Flight { key, .. } => Some(key),
         _ => None,
     });

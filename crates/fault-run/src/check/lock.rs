@@ -1,8 +1,8 @@
-use super::{Findings, Kind, grouped};
+use super::findings::{Findings, Kind};
 use crate::history::{Call, History, Hold, Mode, Request};
 
 pub(super) fn check(history: &History, findings: &mut Findings) {
-    let locks = grouped(history, |call| match &call.request {
+    let locks = history.grouped(|call| match &call.request {
         Request::Lock { name, .. } => Some(name),
         _ => None,
     });

@@ -2,51 +2,16 @@
 //! only what no order of the concurrent calls could explain.
 
 mod campaign;
+mod findings;
 mod flight;
 mod lock;
 #[cfg(test)]
 mod tests;
 mod throttle;
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
-
-use crate::history::{Answer, Call, History};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Kind {
-    TwoHolders,
-    TooManyPermits,
-    NeverFreed,
-    FenceOutOfOrder,
-    Overspend,
-    /// An acknowledged charge or return is gone, and the campaign sells on.
-    LostUnnoticed,
-    /// The same, but the campaign was suspended.
-    LostAndNoticed,
-    WrongBooks,
-    WrongValue,
-    OverAdmitted,
-    NeverFinished,
-    UnexpectedError,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Violation {
-    pub(crate) kind: Kind,
-    pub(crate) evidence: String,
-}
-
-#[derive(Debug, Default)]
-struct Findings(Vec<Violation>);
-
-impl Findings {
-    fn add(&mut self, kind: Kind, evidence: String) {
-        self.0.push(Violation { kind, evidence });
-    }
-}
+use self::findings::Findings;
+pub(crate) use self::findings::{Kind, Violation};
+use crate::history::{Answer, History};
 
 pub(crate) fn check(history: &History) -> Vec<Violation> {
     let mut findings = Findings::default();
@@ -64,18 +29,4 @@ pub(crate) fn check(history: &History) -> Vec<Violation> {
         }
     }
     findings.0
-}
-
-/// The calls for which `key` gives a key, by that key.
-fn grouped<'a, K: Ord>(
-    history: &'a History,
-    key: impl Fn(&'a Call) -> Option<K>,
-) -> BTreeMap<K, Vec<&'a Call>> {
-    let mut groups = BTreeMap::<K, Vec<_>>::new();
-    for call in &history.calls {
-        if let Some(key) = key(call) {
-            groups.entry(key).or_default().push(call);
-        }
-    }
-    groups
 }

@@ -1,7 +1,8 @@
 //! The checker must see each kind of violation, and accept its nearest innocent neighbour.
 
 use super::*;
-use crate::history::{Books, Hold, Micros, Mode, OrderKey, Request, Standing, Step};
+use crate::clock::Micros;
+use crate::history::{Books, Call, Hold, Mode, OrderKey, Request, Standing, Step};
 
 const NONE: [Kind; 0] = [];
 

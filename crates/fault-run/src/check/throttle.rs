@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
-use super::{Findings, Kind, grouped};
+use super::findings::{Findings, Kind};
 use crate::history::{Answer, History, Request};
 
 /// No period ends during a run, so each gate, counter and rate has a fixed number to give.
 pub(super) fn check(history: &History, findings: &mut Findings) {
-    let throttles = grouped(history, |call| match &call.request {
+    let throttles = history.grouped(|call| match &call.request {
         Request::Gate { name } => Some(("gate", name, 1)),
         Request::Count { name, cap } => Some(("counter", name, *cap)),
         Request::Rate { name, burst } => Some(("rate", name, *burst)),

@@ -6,11 +6,11 @@ use boxoffice::Order;
 use boxoffice::campaign::{Operation, Refund};
 use rand::RngExt;
 
-use super::Caller;
+use super::caller::Caller;
 use super::recorder::{Recorder, done_if};
 use crate::campaigns::{self, HOLD_MILLIS};
+use crate::clock::pause;
 use crate::history::{Answer, OrderKey, Request, Step};
-use crate::pause;
 
 impl Caller {
     pub(super) async fn buy_outright(&mut self, campaign: &str) {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use boxoffice::Loaded;
 use rand::RngExt;
 
+use super::caller::{Caller, LEASE};
 use super::recorder::Recorder;
-use super::{Caller, LEASE};
 use crate::campaigns::ROOMY;
+use crate::clock::pause;
 use crate::history::{Answer, Request};
-use crate::pause;
 
 impl Caller {
     pub(super) async fn fetch(&mut self) {

@@ -4,11 +4,11 @@ use anyhow::Result;
 use boxoffice::{Client, Lock};
 use rand::RngExt;
 
+use super::caller::{Caller, LEASE, LEASE_MILLIS};
 use super::recorder::Recorder;
-use super::{Caller, LEASE, LEASE_MILLIS};
 use crate::campaigns::ROOMY;
-use crate::history::{Answer, Event, Mode, Request, now};
-use crate::pause;
+use crate::clock::{now, pause};
+use crate::history::{Answer, Event, Mode, Request};
 
 const SEMAPHORE: &str = "vendor";
 const PERMITS: u32 = 4;

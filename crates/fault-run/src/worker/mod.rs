@@ -1,6 +1,7 @@
 //! One client process. Its callers write each request and answer to standard output, and it ends
 //! when its standard input closes.
 
+mod caller;
 mod campaign;
 mod flight;
 mod lock;
@@ -8,29 +9,23 @@ mod recorder;
 mod remote;
 mod throttle;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use boxoffice::{Client, Error};
 use hyper_util::rt::TokioExecutor;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use self::caller::Caller;
 pub(crate) use self::lock::never_freed;
+use crate::brief::Brief;
 use crate::campaigns::ROOMY;
-use crate::history::{Micros, now};
-use crate::pause;
+use crate::clock::pause;
 
-/// Each round has new throttles and a new campaign to exhaust.
-pub(crate) const ROUND_SECONDS: u64 = 10;
-const LEASE_MILLIS: u64 = 2_000;
-const LEASE: Duration = Duration::from_millis(LEASE_MILLIS);
 const JOBS: [Job; 11] = [
     Job::Lock,
     Job::Lock,
@@ -53,28 +48,6 @@ const REMOTE_JOBS: [Job; 6] = [
     Job::Flight,
     Job::Throttle,
 ];
-
-/// What a worker is told when it starts.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Brief {
-    pub(crate) url: String,
-    /// The file that lists the nodes of the HTTP service.
-    pub(crate) nodes: PathBuf,
-    pub(crate) replicas: String,
-    pub(crate) seed: u64,
-    pub(crate) pace: u64,
-    pub(crate) began: Micros,
-    pub(crate) rounds: u64,
-    pub(crate) worker: u32,
-}
-
-impl Brief {
-    pub(crate) const VARIABLE: &str = "FAULT_RUN_WORKER";
-
-    pub(crate) fn url_for(&self, user: &str) -> String {
-        self.url.replacen("://", &format!("://{user}:secret@"), 1)
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Job {
@@ -122,15 +95,6 @@ pub(crate) async fn work(brief: Brief) -> Result<()> {
     Ok(())
 }
 
-struct Caller {
-    client: Client,
-    http: remote::Http,
-    is_remote: bool,
-    brief: Arc<Brief>,
-    over: CancellationToken,
-    rng: StdRng,
-}
-
 impl Caller {
     async fn run(mut self, job: Job) {
         while !self.over.is_cancelled() {
@@ -150,14 +114,5 @@ impl Caller {
                 Job::Throttle => self.pass_a_throttle().await,
             }
         }
-    }
-
-    fn round(&self) -> u64 {
-        let seconds = (now() - self.brief.began).cast_unsigned() / 1_000_000;
-        (seconds / ROUND_SECONDS).min(self.brief.rounds - 1)
-    }
-
-    fn new_id(&self) -> String {
-        format!("{}-{}", self.brief.worker, recorder::serial())
     }
 }

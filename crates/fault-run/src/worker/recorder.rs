@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use boxoffice::Error;
 
-use crate::history::{Answer, Event, Micros, Record, Request, now};
+use crate::clock::{Micros, now};
+use crate::history::{Answer, Event, Record, Request};
 
 /// A number that this process has not used before.
 pub(super) fn serial() -> u64 {

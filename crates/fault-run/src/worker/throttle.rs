@@ -5,7 +5,7 @@ use std::time::Duration;
 use boxoffice::throttle::Quota;
 use rand::RngExt;
 
-use super::Caller;
+use super::caller::Caller;
 use super::recorder::{Recorder, done_if};
 use crate::history::{Answer, Request};
 

@@ -23,7 +23,7 @@ pub(in crate::finance) fn read(
     let mut sheet = sheet.context("this is not an export")?;
     let (mut summary, mut money) = (None, Money::of(None));
     while let Some(row) = sheet.next()? {
-        take(&parse(&row, &mut summary, &mut money).with_context(|| row.place())?);
+        take(&parse(&row, &mut summary, &mut money).with_context(|| row.location())?);
     }
     Ok(summary)
 }

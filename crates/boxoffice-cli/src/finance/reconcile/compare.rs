@@ -6,9 +6,10 @@ use boxoffice_wire::Money;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use super::doubts::Doubts;
 use super::file::{Layout, Line, Listed};
 use super::findings::{Difference, Findings, Kind, Written, has_subject, rest};
+use super::suspicions::Suspicions;
+use crate::finance::abandon::abandon;
 use crate::parse;
 use crate::sheet::cell;
 
@@ -49,7 +50,7 @@ pub(super) struct Comparison<'a> {
     replay: &'a Replay,
     layout: &'a Layout,
     needs: Needs,
-    doubts: Doubts<'a>,
+    suspicions: Suspicions<'a>,
     /// The line of each order's first row.
     seen: HashMap<Box<str>, u64>,
     /// The line of each order's last [`Line::Item`], and last [`Line::Aside`].
@@ -72,7 +73,7 @@ impl<'a> Comparison<'a> {
             replay,
             layout,
             needs,
-            doubts: Doubts::new(layout, money),
+            suspicions: Suspicions::new(layout, money),
             seen,
             items: HashMap::default(),
             asides: HashMap::default(),
@@ -103,7 +104,7 @@ impl<'a> Comparison<'a> {
         self.findings.rows += 1;
         let (id, known) = self.find(listed.id);
         let granted = known.as_ref().filter(|order| !order.blocked);
-        self.doubts.weigh(id, listed, granted)?;
+        self.suspicions.weigh(id, listed, granted)?;
         let is_first = *self.seen.entry(id.into()).or_insert(listed.line) == listed.line;
         let state = granted.map(|order| order.state);
         let is_spent = state == Some(OrderState::Spent);
@@ -195,7 +196,7 @@ impl<'a> Comparison<'a> {
         let differences = &mut findings.differences;
         let unlisted =
             || (self.replay.orders()).filter(|order| !self.seen.contains_key(order.id.as_str()));
-        (self.doubts).settle(differences, unlisted(), self.needs.will_book)?;
+        (self.suspicions).settle(differences, unlisted(), self.needs.will_book)?;
         mark_repeats(differences);
         if self.spent_seen < self.replay.statement().whole().spent.orders {
             let is_extra = |order: &OrderRecord| {
@@ -211,7 +212,7 @@ impl<'a> Comparison<'a> {
             }));
         }
         differences.sort_by_key(|difference| difference.kind);
-        crate::finance::abandon(self.seen);
+        abandon(self.seen);
         Ok(findings)
     }
 

@@ -8,7 +8,7 @@ use boxoffice_wire::Money;
 use iso_currency::Currency;
 
 use crate::sheet::number::{self, DecimalMark};
-use crate::sheet::{Column, Filter, Only, Row, Sheet, Source, Text, Verdict, cell};
+use crate::sheet::{Column, Filter, Only, Pick, Row, Sheet, Source, Text, cell};
 
 const ORDER: usize = 0;
 const AMOUNT: usize = 1;
@@ -225,7 +225,7 @@ impl Orders<'_> {
         while let Some(row) = self.sheet.next()? {
             let line = self.reading.line(&row);
             let taken = line.and_then(|line| line.map_or(Ok(()), &mut take));
-            taken.with_context(|| row.place())?;
+            taken.with_context(|| row.location())?;
         }
         self.reading.filter.finish(self.sheet.name())
     }
@@ -240,9 +240,9 @@ impl<'r> Reading<'r> {
         let (line, id) = (row.line, row.get(ORDER).unwrap_or_default());
         let is_bare = is_filled(ORDER) && !is_filled(AMOUNT);
         Ok(match self.filter.judge(row) {
-            Verdict::Kept if !is_bare => self.order(row)?.map(Line::Order),
-            Verdict::Kept if reversal(row).is_none() => Some(Line::Item { line, id }),
-            Verdict::Blank if is_bare && reversal(row).is_none() => None,
+            Pick::Kept if !is_bare => self.order(row)?.map(Line::Order),
+            Pick::Kept if reversal(row).is_none() => Some(Line::Item { line, id }),
+            Pick::Blank if is_bare && reversal(row).is_none() => None,
             _ => Some(Line::Aside { line, id }),
         })
     }

@@ -3,10 +3,10 @@
 //! The whole file is read and judged before anything is booked.
 
 mod compare;
-mod doubts;
 mod file;
 mod findings;
 mod report;
+mod suspicions;
 
 use anyhow::{Result, ensure};
 use boxoffice::campaign::{MAX_BATCH, Note, Operation, Replay};
@@ -14,10 +14,11 @@ use boxoffice::{Error, Outcome};
 
 use self::compare::{Comparison, Needs, Window};
 use self::findings::{Difference, Kind, Repair};
-use crate::Context;
-use crate::campaign::{Sale, Signature};
+use super::abandon::abandon;
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::progress::Progress;
+use crate::sale::{Sale, Signature};
 
 #[derive(clap::Args)]
 pub(crate) struct Reconcile {
@@ -53,7 +54,7 @@ impl Reconcile {
         let mut comparison = Comparison::new(&replay, &self.file, &sale.style.money, needs);
         orders.read(|line| comparison.add(line))?;
         let mut findings = comparison.finish(&self.window)?;
-        super::abandon(replay);
+        abandon(replay);
 
         let mut after = None;
         if self.apply {

@@ -6,9 +6,9 @@ use boxoffice_wire as wire;
 use serde::Serialize;
 
 use super::findings::{Difference, Findings, Kind, Repair, Written};
-use crate::campaign::{Sale, Style};
 use crate::exit::Exit;
 use crate::output::human::{Table, count, counted};
+use crate::sale::{Sale, Style};
 
 const KINDS: [(Kind, &str); 4] = [
     (Kind::Missing, "missing"),

@@ -8,8 +8,8 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::store::Channel;
 use crate::store::address::Address;
+use crate::store::call::Purpose;
 use crate::store::facts::Facts;
 use crate::store::failure::Failure;
 use crate::store::link::Link;
@@ -46,17 +46,17 @@ where
     F: Future<Output = Result<T, Failure>>,
 {
     let answer = async {
-        let link = node.link(Channel::Survey).await?;
+        let link = node.link(Purpose::Survey).await?;
         // A connection whose question is dropped may be dead, so only an answer keeps it.
-        let mut doubt = Doubt(&node, Some(Arc::clone(&link)));
+        let mut suspect = DiscardOnDrop(&node, Some(Arc::clone(&link)));
         match question(link).await {
             // The connection may have been closed while it was idle.
             Err(Failure::Unanswered(_)) => {
-                drop(doubt);
-                question(node.link(Channel::Survey).await?).await
+                drop(suspect);
+                question(node.link(Purpose::Survey).await?).await
             }
             answer => {
-                doubt.1 = None;
+                suspect.1 = None;
                 answer
             }
         }
@@ -83,9 +83,9 @@ pub(super) async fn glance(node: &Arc<Node>) -> Option<Facts> {
     timeout(GLANCE, question).await.ok()?.ok()?.ok()
 }
 
-struct Doubt<'a>(&'a Node, Option<Arc<Link>>);
+struct DiscardOnDrop<'a>(&'a Node, Option<Arc<Link>>);
 
-impl Drop for Doubt<'_> {
+impl Drop for DiscardOnDrop<'_> {
     fn drop(&mut self) {
         if let Some(link) = &self.1 {
             self.0.discard(link);

@@ -14,12 +14,13 @@ use super::ask::{GLANCE, Servers, ask, gather};
 use super::census::Census;
 use super::listing::{Member, epoch, list};
 use super::moves::{moving_slots, recent_primaries};
-use crate::store::Slot;
-use crate::store::address::{Address, endpoint};
+use crate::store::address::Address;
+use crate::store::endpoint::endpoint;
 use crate::store::facts::Facts;
 use crate::store::link::Link;
 use crate::store::map::{Map, Replication, Shard};
 use crate::store::node::Node;
+use crate::store::slot::Slot;
 use crate::{Error, Result};
 
 /// How many servers are asked for the listing at a time.

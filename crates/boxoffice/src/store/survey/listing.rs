@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::store::address::endpoint;
+use crate::store::endpoint::endpoint;
 use crate::store::failure::Failure;
 use crate::store::link::Link;
 

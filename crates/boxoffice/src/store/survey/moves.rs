@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::listing::Member;
-use crate::store::Slot;
+use crate::store::slot::Slot;
 
 /// A primary that has been silent for longer is not merely blocked: `redis-cli` gives a move a minute.
 const LONGEST_BLOCK: Duration = Duration::from_secs(60);

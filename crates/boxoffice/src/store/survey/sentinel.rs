@@ -11,7 +11,7 @@ use super::ask::{Servers, ask, gather};
 use super::census::Census;
 use super::followers::Followers;
 use crate::Result;
-use crate::store::address::endpoint;
+use crate::store::endpoint::endpoint;
 use crate::store::failure::Failure;
 use crate::store::link::Link;
 use crate::store::map::{Map, Shard};

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::ask::{Servers, facts_of};
 use super::census::Census;
-use crate::store::Channel;
+use crate::store::call::Purpose;
 use crate::store::facts::Facts;
 use crate::store::map::{Map, Replication, Shard};
 use crate::{Error, Result};
@@ -38,7 +38,7 @@ impl Single {
             .is_none_or(|at| at.elapsed() > BETWEEN_LOOKUPS);
         if self.missing_since.is_some() && is_lookup_due {
             self.looked_up = Some(Instant::now());
-            primary.discard_channel(Channel::Survey);
+            primary.discard_for(Purpose::Survey);
         }
         let facts = facts_of(&primary).await?;
         if facts.is_sentinel {

@@ -92,8 +92,8 @@ async fn callers_who_are_between_two_requests_get_the_last_error() {
     let (_node, one, two) = two_nodes().await;
     for id in ["a", "b", "c"] {
         let generation = lead(&one, id).await.generation;
-        let spell = one.remote("waiter").claim(Duration::ZERO).await;
-        assert_eq!(spell, Ok(Claim::Pending));
+        let claim = one.remote("waiter").claim(Duration::ZERO).await;
+        assert_eq!(claim, Ok(Claim::Pending));
         one.remote(id).fail(generation, id).await.unwrap();
     }
     let all_get_the_error = async || {
@@ -111,8 +111,8 @@ async fn callers_who_are_between_two_requests_get_the_last_error() {
 async fn a_caller_who_is_between_two_requests_gets_a_value_with_no_life() {
     let (_node, one, two) = two_nodes().await;
     let generation = lead(&one, "a").await.generation;
-    let spell = one.remote("waiter").claim(Duration::ZERO).await;
-    assert_eq!(spell, Ok(Claim::Pending));
+    let claim = one.remote("waiter").claim(Duration::ZERO).await;
+    assert_eq!(claim, Ok(Claim::Pending));
     let fleeting = Loaded::new("7", Duration::ZERO);
     one.remote("a").publish(generation, fleeting).await.unwrap();
 

@@ -2,9 +2,9 @@ use boxoffice::campaign::Note;
 use boxoffice::doctor::{Finding, Level, Report};
 use boxoffice::{Client, ClientBuilder, Replicas};
 use futures_util::future::try_join_all;
-use testbed::{Clock, Cluster, Node, Replicated, eventually};
+use testbed::{Clock, Cluster, Node, Replicated, eventually, soon};
 
-use super::{buy, create, patient};
+use super::{assert_says, buy, create, patient};
 use crate::conformance::documented_acl;
 
 async fn examine(builder: ClientBuilder) -> Report {
@@ -75,6 +75,22 @@ async fn a_forgetful_server_is_a_problem_unless_that_is_allowed() {
         );
         assert_eq!(report.level(), level);
     }
+}
+
+#[tokio::test]
+async fn turning_aof_on_fails_and_does_not_hang_if_its_file_cannot_be_written() {
+    let node = Node::with(&["appendonly no"]).await;
+    // Folders stand where Redis 6 and later versions put the file.
+    for file in ["appendonly.aof", "appendonlydir/appendonly.aof.1.base.rdb"] {
+        std::fs::create_dir_all(node.dir().join(file)).unwrap();
+    }
+    let client = patient(&node.url()).connect().await.unwrap();
+    let error = soon(client.turn_on_aof()).await.unwrap_err();
+    assert_says(&error, "not_applied", &["log"]);
+    // Redis may now say that AOF is on, though it has no file.
+    let findings = client.doctor().await.findings;
+    let persistence = findings.iter().find(|found| found.check == "persistence");
+    assert_eq!(persistence.unwrap().level, Level::Problem);
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use crate::campaigns::HOLD_MILLIS;
 use crate::history::{Answer, OrderKey, Request, Step};
-use crate::worker::Caller;
+use crate::worker::caller::Caller;
 use crate::worker::recorder::Recorder;
 
 impl Caller {

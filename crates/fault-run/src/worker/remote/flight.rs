@@ -3,10 +3,10 @@ use serde_json::json;
 
 use super::{Reply, WAIT_MILLIS};
 use crate::campaigns::ROOMY;
+use crate::clock::pause;
 use crate::history::{Answer, Request};
-use crate::pause;
+use crate::worker::caller::{Caller, LEASE_MILLIS};
 use crate::worker::recorder::Recorder;
-use crate::worker::{Caller, LEASE_MILLIS};
 
 impl Caller {
     pub(in crate::worker) async fn fetch_remotely(&mut self) {

@@ -2,10 +2,10 @@ use rand::RngExt;
 use serde_json::json;
 
 use super::{Reply, WAIT_MILLIS};
-use crate::history::{Answer, Event, Micros, Mode, Request, now};
-use crate::pause;
+use crate::clock::{Micros, now, pause};
+use crate::history::{Answer, Event, Mode, Request};
+use crate::worker::caller::{Caller, LEASE_MILLIS};
 use crate::worker::recorder::Recorder;
-use crate::worker::{Caller, LEASE_MILLIS};
 
 const RENEWAL_GAP: Micros = 1_000 * LEASE_MILLIS.cast_signed() / 3;
 

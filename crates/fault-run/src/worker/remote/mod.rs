@@ -11,22 +11,18 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use http_body_util::BodyExt;
 use hyper::Request;
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
 use rand::seq::IteratorRandom;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::Caller;
-use crate::history::{Answer, Micros, now};
-use crate::pause;
+use super::caller::Caller;
+use crate::clock::{Micros, now, pause};
+use crate::history::Answer;
 
 /// Shorter than many freezes and outages, so that a request is often overtaken by its own resend.
 const PATIENCE: Duration = Duration::from_millis(1_500);
 /// How long one request waits for a lock or a flight.
 const WAIT_MILLIS: u64 = 1_000;
-
-pub(super) type Http = Client<HttpConnector, String>;
 
 struct Reply {
     status: u16,

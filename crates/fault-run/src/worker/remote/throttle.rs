@@ -2,7 +2,7 @@ use rand::RngExt;
 use serde_json::json;
 
 use crate::history::{Answer, Request};
-use crate::worker::Caller;
+use crate::worker::caller::Caller;
 use crate::worker::recorder::Recorder;
 use crate::worker::throttle::{FOR_GOOD, THROTTLE_ROOM};
 

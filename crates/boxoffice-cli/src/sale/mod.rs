@@ -1,12 +1,16 @@
 //! The campaign that a command is about, and how its answers are printed.
 
+mod signature;
+mod style;
+
 use anyhow::Result;
 use boxoffice::campaign::{Cursor, Doubt, Entry, Status};
 use boxoffice::{Campaign, Error, Refusal};
 use boxoffice_wire::Problem;
 
-use super::Style;
-use crate::Context;
+pub(crate) use self::signature::Signature;
+pub(crate) use self::style::{MEASURES, Style};
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::output::Output;
 use crate::output::progress::Progress;

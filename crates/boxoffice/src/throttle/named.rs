@@ -14,14 +14,14 @@ use crate::{Client, Error, Result, name};
 const DEFAULT_ID_MEMORY: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone)]
-pub(super) struct Target {
+pub(super) struct Named {
     throttles: Arc<Throttles>,
     keys: Result<(Place, Arc<str>)>,
     pub id_memory: Duration,
     pub waits_for_replicas: bool,
 }
 
-impl Target {
+impl Named {
     pub(super) fn new(client: &Client, kind: &str, name: &str) -> Self {
         let throttles = Arc::clone(&client.0.throttles);
         let keys = name::check("name", name).map(|()| {
@@ -76,7 +76,7 @@ impl Target {
     }
 }
 
-impl fmt::Debug for Target {
+impl fmt::Debug for Named {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.keys.as_ref().map(|(_, state)| state).fmt(f)
     }

@@ -13,7 +13,7 @@ use crate::sheet::cell;
 const REMEDY: &str = "Get the file again, and import that column as text or do not save it from a \
                       spreadsheet. If it is right as it stands, say --trust-ids";
 
-pub(super) struct Doubts<'a> {
+pub(super) struct Suspicions<'a> {
     layout: &'a Layout,
     money: &'a Money,
     /// Some row has the same amount as the campaign, so the unit is borne out.
@@ -24,7 +24,7 @@ pub(super) struct Doubts<'a> {
     has_long_id: bool,
 }
 
-impl<'a> Doubts<'a> {
+impl<'a> Suspicions<'a> {
     pub(super) fn new(layout: &'a Layout, money: &'a Money) -> Self {
         Self {
             layout,
@@ -115,7 +115,7 @@ impl<'a> Doubts<'a> {
         unlisted: impl Iterator<Item = OrderRecord>,
         will_book: bool,
     ) -> Result<()> {
-        let place = |it: &Difference| self.place(it.file.as_ref().map_or(0, |row| row.line));
+        let location = |it: &Difference| self.location(it.file.as_ref().map_or(0, |row| row.line));
         let likenesses: HashMap<_, _> = (unknown.clone())
             .map(|it| (cell::likeness(&it.id), it))
             .collect();
@@ -129,17 +129,17 @@ impl<'a> Doubts<'a> {
         for order in unlisted.take_while(|_| !likenesses.is_empty()) {
             let same_content = || {
                 let subject = order.subject.as_deref()?;
-                let twin = by_content.get(&(subject, rest(&order).0)).copied();
-                twin.filter(|_| order.state == OrderState::Spent)
+                let double = by_content.get(&(subject, rest(&order).0)).copied();
+                double.filter(|_| order.state == OrderState::Spent)
             };
             let forms = cell::manglings(&order.id);
-            if let Some(twin) =
+            if let Some(double) =
                 (forms.iter().find_map(|form| likenesses.get(form)).copied()).or_else(same_content)
             {
                 bail!(
                     "{}: the order id {:?} looks like {:?}, changed by a spreadsheet. {REMEDY}",
-                    place(twin),
-                    twin.id,
+                    location(double),
+                    double.id,
                     order.id
                 );
             }
@@ -150,7 +150,7 @@ impl<'a> Doubts<'a> {
         {
             Some(rounded) => bail!(
                 "{}: the order id {:?} looks rounded by a spreadsheet. {REMEDY}",
-                place(rounded),
+                location(rounded),
                 rounded.id
             ),
             None => Ok(()),
@@ -164,7 +164,7 @@ impl<'a> Doubts<'a> {
             _ if scale == 1 => {}
             (None, Some(line)) => bail!(
                 "{}: the amount differs from the campaign's by a factor of {scale}: {say}",
-                self.place(line)
+                self.location(line)
             ),
             (None, None) => ensure!(
                 self.has_equal_amount || !has_missing,
@@ -175,7 +175,7 @@ impl<'a> Doubts<'a> {
             (Some(stated), Some(line)) => ensure!(
                 self.has_equal_amount || !(has_missing && will_book),
                 "{}: no amount agrees with the campaign's, and this one would with --amounts {}",
-                self.place(line),
+                self.location(line),
                 if stated == Amounts::Major {
                     "minor"
                 } else {
@@ -187,7 +187,7 @@ impl<'a> Doubts<'a> {
         Ok(())
     }
 
-    fn place(&self, line: u64) -> String {
+    fn location(&self, line: u64) -> String {
         format!("{}, line {line}", self.layout.path.display())
     }
 }

@@ -44,14 +44,14 @@ impl Flights {
 
 /// A flight whose key and settings are good.
 #[derive(Clone)]
-pub(super) struct Target {
+pub(super) struct Named {
     pub shared: Arc<Flights>,
     pub place: Place,
     pub key: Arc<str>,
     pub settings: Settings,
 }
 
-impl Target {
+impl Named {
     /// `since` is the first generation that the reader has waited for, or zero.
     pub(super) fn read(&self, since: u64) -> impl Future<Output = Result<Found>> + use<> {
         let read = Read {
