@@ -9,7 +9,7 @@ use boxoffice::{Client, Error, Lock};
 use boxoffice_wire::{self as wire, Fence};
 
 use self::run::{Run, inherited_fences};
-use crate::Context;
+use crate::context::Context;
 use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]

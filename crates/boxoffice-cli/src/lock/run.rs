@@ -9,10 +9,11 @@ use boxoffice::{Error, Guard, Lock};
 use boxoffice_wire::{self as wire, Fence};
 use tokio::time::sleep_until;
 
+use crate::context::Context;
 use crate::exit::Exit;
 use crate::job::{self, Job, Signals};
 use crate::output::remark;
-use crate::{Context, parse};
+use crate::parse;
 
 /// The longest time from TERM to KILL. The end of the lease may come sooner.
 const MAX_GRACE: Duration = Duration::from_secs(5);

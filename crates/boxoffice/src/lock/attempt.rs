@@ -12,12 +12,12 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::alongside::RETRY_INTERVAL;
 use super::driver::{Locks, Ticket};
-use super::guard::{Hold, any_lost, lost};
+use super::guard::{Held, any_lost, lost};
 use super::profile::Profile;
 use super::step::Id;
-use super::table::{Caller, Grant, Verdict};
+use super::table::{Caller, Grant, Told};
 use super::target::Target;
-use super::turn::{Dismissal, Obstacle, Terms};
+use super::turn::{Dismissal, Obstacle, Options};
 use crate::{Error, Result};
 
 /// How many times one caller may lose its place before it fails.
@@ -57,12 +57,12 @@ impl Miss {
 pub(super) struct Attempt<'a> {
     locks: &'a Arc<Locks>,
     profile: &'a Profile,
-    terms: Terms,
+    options: Options,
     remote: Option<Id>,
     /// How long Redis may stay silent before that is an error, once the wait has ended.
     patience: Duration,
     losses: usize,
-    pub(super) holds: SmallVec<[Hold; 1]>,
+    pub(super) held: SmallVec<[Held; 1]>,
     /// The seat that it waits in.
     pub(super) waiting: Option<Ticket>,
 }
@@ -73,20 +73,20 @@ impl<'a> Attempt<'a> {
     pub(super) fn new(
         locks: &'a Arc<Locks>,
         profile: &'a Profile,
-        terms: Terms,
+        options: Options,
         remote: Option<Id>,
     ) -> Self {
         let mut attempt = Self {
             locks,
             profile,
-            terms,
+            options,
             remote,
             patience: LEAST_PATIENCE,
             losses: 0,
-            holds: SmallVec::new(),
+            held: SmallVec::new(),
             waiting: None,
         };
-        if terms.only_if_free {
+        if options.only_if_free {
             attempt.await_every_answer();
         }
         attempt
@@ -97,7 +97,7 @@ impl<'a> Attempt<'a> {
         self.patience = self.locks.store.timeout() + SLACK;
     }
 
-    /// Takes all the targets, unless `end` comes first. What it has taken is in `holds` either way.
+    /// Takes all the targets, unless `end` comes first. What it has taken is in `held` either way.
     pub(super) async fn take_all(
         &mut self,
         targets: &[Arc<Target>],
@@ -109,19 +109,19 @@ impl<'a> Attempt<'a> {
             () = self.locks.store.inbox().ready() => {}
             () = &mut end => {}
         }
-        while let Some(target) = targets.get(self.holds.len()) {
+        while let Some(target) = targets.get(self.held.len()) {
             match self.take(target, end.as_mut()).await? {
                 Some(Miss::Busy) if target.is_old() => tokio::select! {
                     biased;
                     () = &mut end => return Ok(Some(Miss::Busy)),
-                    () = sleep(RETRY_INTERVAL) => {}
+                    () = Box::pin(sleep(RETRY_INTERVAL)) => {}
                 },
                 Some(miss) => return Ok(Some(miss)),
                 None => {}
             }
             // One that was lost while it waited for the next must be taken first again.
-            if targets.len() > 1 && !self.holds.iter().all(Hold::is_valid) {
-                (self.holds, self.waiting) = Default::default();
+            if targets.len() > 1 && !self.held.iter().all(Held::is_valid) {
+                (self.held, self.waiting) = Default::default();
                 self.count_loss()?;
             }
         }
@@ -134,12 +134,12 @@ impl<'a> Attempt<'a> {
         target: &Arc<Target>,
         end: End<'_, F>,
     ) -> Result<Option<Miss>> {
-        let (told, mut verdict) = oneshot::channel();
-        let (profile, mut terms) = (self.profile.clone(), self.terms);
-        terms.only_if_free |= target.is_old();
+        let (told, mut heard) = oneshot::channel();
+        let (profile, mut options) = (self.profile.clone(), self.options);
+        options.only_if_free |= target.is_old();
         let caller = Caller { profile, told };
         self.waiting = None;
-        let Some(ticket) = self.locks.arrive(target, terms, self.remote, caller)? else {
+        let Some(ticket) = self.locks.arrive(target, options, self.remote, caller)? else {
             return Ok(Some(Miss::Busy));
         };
         let (ticket, patience) = (&*self.waiting.insert(ticket), self.patience);
@@ -147,37 +147,38 @@ impl<'a> Attempt<'a> {
             let asked = Instant::now();
             end.await;
             let limit = (asked + patience).max(Instant::now() + LAST_PATIENCE.min(patience));
-            explain(ticket, target, limit).await
+            // Every caller pays for the size of this future, and few get here.
+            Box::pin(explain(ticket, target, limit)).await
         };
-        let verdict = tokio::select! {
+        let heard = tokio::select! {
             biased;
-            verdict = &mut verdict => verdict,
-            () = any_lost(&self.holds), if !self.holds.is_empty() => return Ok(None),
+            heard = &mut heard => heard,
+            () = any_lost(&self.held), if !self.held.is_empty() => return Ok(None),
             // A grant that came while the obstacle was read is the better answer.
-            miss = explained => match verdict.try_recv() {
-                Ok(verdict) => Ok(verdict),
+            miss = explained => match heard.try_recv() {
+                Ok(heard) => Ok(heard),
                 Err(_) => return miss.map(Some),
             },
         };
-        match verdict.unwrap_or(Verdict::Dismissed(Dismissal::Lost)) {
-            Verdict::Granted(grant) => self.hold(target, grant),
-            Verdict::Failed(error) => return Err(error),
-            Verdict::Dismissed(Dismissal::Busy) => return Ok(Some(Miss::Busy)),
-            Verdict::Dismissed(Dismissal::Broken) if self.remote.is_some() => return Err(lost()),
-            Verdict::Dismissed(Dismissal::Lost) if self.remote.is_some() => {
+        match heard.unwrap_or(Told::Dismissed(Dismissal::Lost)) {
+            Told::Granted(grant) => self.hold(target, grant),
+            Told::Failed(error) => return Err(error),
+            Told::Dismissed(Dismissal::Busy) => return Ok(Some(Miss::Busy)),
+            Told::Dismissed(Dismissal::Broken) if self.remote.is_some() => return Err(lost()),
+            Told::Dismissed(Dismissal::Lost) if self.remote.is_some() => {
                 return Ok(Some(Miss::Lapsed));
             }
-            Verdict::Dismissed(Dismissal::Abandoned) => {
+            Told::Dismissed(Dismissal::Abandoned) => {
                 let cause = "this client has stopped renewing its locks";
                 return Err(Error::NotApplied(cause.into()));
             }
-            Verdict::Dismissed(_) => self.count_loss()?,
+            Told::Dismissed(_) => self.count_loss()?,
         }
         Ok(None)
     }
 
     fn hold(&mut self, target: &Arc<Target>, grant: Grant) {
-        self.holds.extend(self.waiting.take().map(|ticket| Hold {
+        self.held.extend(self.waiting.take().map(|ticket| Held {
             target: Arc::clone(target),
             grant,
             ticket,
@@ -192,7 +193,7 @@ impl<'a> Attempt<'a> {
         Err(Error::NotApplied(format!(
             "the place in the lock's queue was lost {MAX_LOSSES} times: a lease of {:?} may be too \
              short for the round trip to Redis",
-            self.terms.lease.length()
+            self.options.lease.length()
         )))
     }
 }

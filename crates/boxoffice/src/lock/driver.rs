@@ -11,7 +11,7 @@ use super::script::{Scripts, unpack_push};
 use super::step::{Answer, Id, Step};
 use super::table::{Caller, Seat, Table};
 use super::target::Target;
-use super::turn::{Event, Obstacle, Terms};
+use super::turn::{Event, Obstacle, Options};
 use crate::batch::Batcher;
 use crate::lease::Lease;
 use crate::store::{Notice, Store, Topic};
@@ -46,11 +46,11 @@ impl Locks {
     pub(super) fn arrive(
         self: &Arc<Self>,
         target: &Arc<Target>,
-        terms: Terms,
+        options: Options,
         remote: Option<Id>,
         caller: Caller,
     ) -> Result<Option<Ticket>> {
-        let seat = self.change(|table| table.arrive(target, terms, remote, caller))?;
+        let seat = self.change(|table| table.arrive(target, options, remote, caller))?;
         Ok(seat.map(|seat| Ticket {
             locks: Arc::clone(self),
             seat: Some(seat),
@@ -72,14 +72,18 @@ impl Locks {
     pub(super) fn change<T>(self: &Arc<Self>, change: impl FnOnce(&mut Table) -> T) -> T {
         let mut table = self.table.lock();
         let result = change(&mut table);
-        let (outbox, alarm) = (mem::take(&mut table.outbox), table.alarm.take_task());
+        let alarm = table.alarm.take_task();
+        if table.outbox.is_empty() && alarm.is_none() {
+            return result;
+        }
+        let outbox = mem::take(&mut table.outbox);
         // The batcher may answer at once, so the table is unlocked first.
         drop(table);
         for step in outbox {
             if step.verb.is_parting() {
                 self.post(step, drop);
             } else {
-                let (locks, serial) = (Arc::clone(self), step.attempt.serial());
+                let (locks, serial) = (Arc::clone(self), step.recipient.serial());
                 self.post(step, move |answer| locks.answered(serial, answer));
             }
         }
@@ -98,7 +102,7 @@ impl Locks {
                     self.change(|table| table.feed(to.serial(), Event::Pushed(push)));
                 }
             }
-            Notice::Resync => self.change(|table| table.feed_all(Event::Doubted)),
+            Notice::Resync => self.change(|table| table.feed_all(Event::PushesMissed)),
         }
     }
 
@@ -115,7 +119,7 @@ impl Locks {
     }
 }
 
-/// A caller's seat in a turn, whether it waits or holds. Dropping it gives the seat up.
+/// A caller's seat in a turn, whether it waits or held. Dropping it gives the seat up.
 pub(super) struct Ticket {
     pub(super) locks: Arc<Locks>,
     seat: Option<Seat>,

@@ -13,13 +13,13 @@ use super::target::Target;
 use crate::{Error, Result};
 
 /// One target that a caller has been granted.
-pub(super) struct Hold {
+pub(super) struct Held {
     pub(super) target: Arc<Target>,
     pub(super) grant: Grant,
     pub(super) ticket: Ticket,
 }
 
-impl Hold {
+impl Held {
     pub(super) fn is_valid(&self) -> bool {
         let Grant {
             validity, limit, ..
@@ -46,8 +46,8 @@ impl Hold {
 }
 
 /// There must be at least one.
-pub(super) async fn any_lost(holds: &[Hold]) {
-    select_all(holds.iter().map(|hold| Box::pin(hold.lost()))).await;
+pub(super) async fn any_lost(held: &[Held]) {
+    select_all(held.iter().map(|one| Box::pin(one.lost()))).await;
 }
 
 /// A held lock, or several. It is renewed in the background until it is released or dropped.
@@ -56,23 +56,23 @@ pub(super) async fn any_lost(holds: &[Hold]) {
 #[must_use = "dropping a guard releases the lock"]
 pub struct Guard {
     /// In the order that they were taken, so old locks come last.
-    holds: SmallVec<[Hold; 1]>,
+    held: SmallVec<[Held; 1]>,
     /// Set if it holds an old lock.
     old_since: Option<Instant>,
 }
 
 impl Guard {
-    pub(super) fn new(holds: SmallVec<[Hold; 1]>) -> Self {
-        let has_old = holds.last().is_some_and(|hold| hold.target.is_old());
+    pub(super) fn new(held: SmallVec<[Held; 1]>) -> Self {
+        let has_old = held.last().is_some_and(|one| one.target.is_old());
         let old_since = has_old.then(Instant::now);
-        Self { holds, old_since }
+        Self { held, old_since }
     }
 
     /// A positive number above that of every grant of this lock that had to end before this one
     /// began. Have the resource refuse a fence below the highest that it has seen, and even a
     /// frozen holder can do no harm. With several locks, it is that of the first name in byte order.
     pub fn fence(&self) -> i64 {
-        self.holds[0].grant.fence
+        self.held[0].grant.fence
     }
 
     /// The fence of the lock of this name, if the guard holds it.
@@ -83,25 +83,25 @@ impl Guard {
 
     /// Each lock's name and fence, in byte order.
     pub fn fences(&self) -> impl Iterator<Item = (&str, i64)> {
-        self.holds.iter().filter_map(Hold::fence)
+        self.held.iter().filter_map(Held::fence)
     }
 
     /// Whether every lock is still held. Once false, it stays so.
     pub fn is_valid(&self) -> bool {
-        self.holds.iter().all(Hold::is_valid)
+        self.held.iter().all(Held::is_valid)
     }
 
     /// When the lock will be lost unless it is renewed. Nobody else is granted it until a tenth of
     /// the lease after that.
     pub fn valid_until(&self) -> std::time::Instant {
-        let first = self.holds.iter().map(Hold::valid_until).min();
+        let first = self.held.iter().map(Held::valid_until).min();
         first.expect("a guard holds a lock").into_std()
     }
 
     /// Returns once any of its locks is lost: it could not be renewed, it was broken, or `max_hold`
     /// has run out. Stop the work, then drop the guard. Cancel safe.
     pub async fn lost(&self) {
-        any_lost(&self.holds).await;
+        any_lost(&self.held).await;
     }
 
     /// Releases the lock, and waits until the next caller can have it. It fails with
@@ -109,8 +109,8 @@ impl Guard {
     /// future is dropped, the lock is free within a lease.
     pub async fn release(mut self) -> Result<()> {
         let was_valid = self.is_valid();
-        let released = if self.holds.len() == 1 {
-            self.holds.remove(0).ticket.hand_in().await
+        let released = if self.held.len() == 1 {
+            self.held.remove(0).ticket.hand_in().await
         } else {
             Box::pin(self.release_all()).await
         };
@@ -118,19 +118,19 @@ impl Guard {
     }
 
     fn release_all(&mut self) -> impl Future<Output = Result<()>> + use<> {
-        let held = self.old_since.take().map(|since| since.elapsed());
-        release_in_order(mem::take(&mut self.holds), held)
+        let time = self.old_since.take().map(|since| since.elapsed());
+        release_in_order(mem::take(&mut self.held), time)
     }
 }
 
 /// Old locks go first. The others are kept a little longer, so that no new node takes the old ones
 /// before an old node has had its chance.
-async fn release_in_order(holds: SmallVec<[Hold; 1]>, old_held: Option<Duration>) -> Result<()> {
-    let hand_in = |holds: Vec<Hold>| join_all(holds.into_iter().map(|hold| hold.ticket.hand_in()));
-    let (old, own) = holds.into_iter().partition(|hold| hold.target.is_old());
+async fn release_in_order(held: SmallVec<[Held; 1]>, old_held: Option<Duration>) -> Result<()> {
+    let hand_in = |held: Vec<Held>| join_all(held.into_iter().map(|one| one.ticket.hand_in()));
+    let (old, own) = held.into_iter().partition(|one| one.target.is_old());
     let old = hand_in(old).await;
-    if let Some(held) = old_held {
-        sleep(rest_after(held)).await;
+    if let Some(time) = old_held {
+        sleep(rest_after(time)).await;
     }
     hand_in(own).await.into_iter().chain(old).collect()
 }
@@ -138,7 +138,7 @@ async fn release_in_order(holds: SmallVec<[Hold; 1]>, old_held: Option<Duration>
 impl Drop for Guard {
     fn drop(&mut self) {
         if self.old_since.is_some() {
-            let tasks = self.holds[0].ticket.locks.store.tasks().clone();
+            let tasks = self.held[0].ticket.locks.store.tasks().clone();
             let released = self.release_all();
             tasks.spawn_flushed(async { drop(released.await) });
         }

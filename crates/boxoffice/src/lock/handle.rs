@@ -13,7 +13,7 @@ use super::guard::{Guard, lost};
 use super::profile::{Mode, Profile};
 use super::step::Id;
 use super::target::Target;
-use super::turn::Terms;
+use super::turn::Options;
 use crate::lease::Lease;
 use crate::{Client, Error, Result};
 
@@ -214,15 +214,15 @@ impl Lock {
         only_if_free: bool,
         end: impl Future<Output = ()>,
     ) -> Result<Option<Guard>> {
-        let mut attempt = self.attempt(self.terms(only_if_free)?, None);
+        let mut attempt = self.attempt(self.options(only_if_free)?, None);
         match attempt.take_all(self.targets()?, end).await? {
-            None => Ok(Some(Guard::new(attempt.holds))),
+            None => Ok(Some(Guard::new(attempt.held))),
             Some(miss) => miss.check().map(|()| None),
         }
     }
 
-    pub(super) fn attempt(&self, terms: Terms, remote: Option<Id>) -> Attempt<'_> {
-        Attempt::new(&self.locks, &self.profile, terms, remote)
+    pub(super) fn attempt(&self, options: Options, remote: Option<Id>) -> Attempt<'_> {
+        Attempt::new(&self.locks, &self.profile, options, remote)
     }
 
     pub(super) fn targets(&self) -> Result<&[Arc<Target>]> {
@@ -237,7 +237,7 @@ impl Lock {
         }
     }
 
-    pub(super) fn terms(&self, only_if_free: bool) -> Result<Terms> {
+    pub(super) fn options(&self, only_if_free: bool) -> Result<Options> {
         let (mode, max_hold, mut window) = (self.profile.mode, self.max_hold, self.window);
         if window > LONGEST_WINDOW {
             return Err(Error::Invalid(format!(
@@ -263,7 +263,7 @@ impl Lock {
             // A turn has one value.
             window = Duration::ZERO;
         }
-        Ok(Terms {
+        Ok(Options {
             mode,
             lease: Lease::new(self.lease)?,
             window,

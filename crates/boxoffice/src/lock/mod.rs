@@ -22,6 +22,9 @@
 //! It is fair because a turn stops taking callers one window after it was opened, and turns are
 //! served in the order that they reached Redis. Waiting and holding turns are renewed alike, so
 //! however many die at one moment, they expire together.
+//!
+//! `turn` is one turn's state machine, `table` holds a client's turns, and `driver` connects those
+//! to Redis through `script`, which says in what order the files of `lua/` are joined.
 
 mod admin;
 mod alarm;

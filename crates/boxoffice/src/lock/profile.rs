@@ -9,6 +9,8 @@ use bytes::{Buf, BufMut};
 const PROFILE_SIZE: usize = 40;
 /// A profile that is not all text has this much, then the weight, the capacity and a mark.
 const SHORT_TEXT_SIZE: usize = 35;
+/// The value is in the note. The scripts tell an election's watchers when such a turn leads.
+const WITH_VALUE: u8 = 253;
 const WITHOUT_NOTE: u8 = 254;
 const WITH_NOTE: u8 = 255;
 /// The weight and capacity of an exclusive turn, as in format.lua.
@@ -52,7 +54,7 @@ impl Mode {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Profile {
     pub(super) mode: Mode,
     /// It has no control characters.
@@ -90,7 +92,11 @@ impl Profile {
         out.resize(start + SHORT_TEXT_SIZE, b' ');
         out.put_u16_le(weight);
         out.put_u16_le(capacity);
-        out.put_u8(if has_note { WITH_NOTE } else { WITHOUT_NOTE });
+        out.put_u8(match self.value {
+            Some(_) => WITH_VALUE,
+            None if has_note => WITH_NOTE,
+            None => WITHOUT_NOTE,
+        });
         out.put_u16_le(note.len() as u16);
         out.put(note.as_slice());
     }
@@ -98,7 +104,7 @@ impl Profile {
     /// Returns the owner too.
     pub(super) fn unpack(profile: &[u8], note: &[u8]) -> (String, Self) {
         let (text, mode) = match profile.split_at_checked(SHORT_TEXT_SIZE) {
-            Some((text, mut rest @ [_, _, _, _, WITHOUT_NOTE | WITH_NOTE])) => {
+            Some((text, mut rest @ [_, _, _, _, WITH_VALUE..=WITH_NOTE])) => {
                 (text, Mode::of(rest.get_u16_le(), rest.get_u16_le()))
             }
             _ => (profile, Mode::Exclusive),

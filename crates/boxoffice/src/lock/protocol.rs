@@ -56,8 +56,9 @@ impl Verb {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Standing {
     pub(super) number: u64,
+    /// 0 if the turn is granted, and so needs no push.
     pub(super) stamp: u64,
-    /// In the answer to a join, the number that was issued before this one. Otherwise 0.
+    /// If a join has to wait, the number that was issued before this one. Otherwise 0.
     pub(super) previous: u64,
     /// When the request was sent.
     pub(super) sent: Instant,

@@ -12,12 +12,12 @@ use futures_util::future::{join_all, try_join_all};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::alongside::rest_after;
-use super::guard::{Hold, lost};
+use super::guard::{Held, lost};
 use super::handle::Lock;
 use super::protocol::{Verb, number_in};
 use super::step::{Answer, Id, Step};
 use super::target::Target;
-use super::turn::Terms;
+use super::turn::Options;
 use crate::lease::Lease;
 use crate::{Error, Result, name};
 
@@ -98,14 +98,14 @@ impl RemoteLease {
             let cause = "a remote caller can hold a lock alongside only one old lock";
             return Err(Error::Invalid(cause.into()));
         }
-        let terms = Terms {
+        let options = Options {
             max_hold: None,
             is_remote: true,
-            ..self.lock.terms(wait.is_zero())?
+            ..self.lock.options(wait.is_zero())?
         };
-        let mut attempt = self.lock.attempt(terms, Some(self.id.clone()?));
+        let mut attempt = self.lock.attempt(options, Some(self.id.clone()?));
         // The caller must be back in time to prolong its turn.
-        let longest = terms.lease.renewal_interval();
+        let longest = options.lease.renewal_interval();
         if wait > longest {
             attempt.await_every_answer();
         }
@@ -117,11 +117,11 @@ impl RemoteLease {
         let taken = attempt.take_all(targets, end).await;
 
         let is_over = asked.elapsed() >= wait;
-        let fences = attempt.holds.iter().filter_map(Hold::fence);
+        let fences = attempt.held.iter().filter_map(Held::fence);
         let fences = Fences::from_iter(fences.map(|(name, fence)| (name.into(), fence)));
         let (answer, parting) = match taken {
             Ok(None) => {
-                let (fence, valid_for) = (attempt.holds[0].grant.fence, terms.lease.trusted_for());
+                let (fence, valid_for) = (attempt.held[0].grant.fence, options.lease.trusted_for());
                 (Ok(RemoteAnswer::Granted { fence, valid_for }), None)
             }
             Ok(Some(miss)) if is_over => {
@@ -132,7 +132,7 @@ impl RemoteLease {
             Err(error) if is_over => (Err(error), Some(Verb::Withdraw)),
             Err(error) => (Err(error), Some(Verb::Interrupt)),
         };
-        let tickets = attempt.holds.into_iter().map(|hold| hold.ticket);
+        let tickets = attempt.held.into_iter().map(|one| one.ticket);
         let tickets = tickets.chain(attempt.waiting);
         let parted = Vec::from_iter(tickets.map(|ticket| ticket.part_with(parting)));
         let answer = answer?;

@@ -13,6 +13,7 @@ use crate::store::Script;
 static STATUS: Script = Script::new(concat!(
     include_str!("lua/format.lua"),
     include_str!("lua/read.lua"),
+    include_str!("lua/decode.lua"),
     include_str!("lua/status.lua")
 ));
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use bytes::Buf;
-
 use super::profile::Profile;
 use super::protocol::{Standing, Verb};
 use super::target::Target;
@@ -11,22 +9,22 @@ use crate::lease::Lease;
 
 /// Names a turn, or one request for a remote turn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Id(pub(super) u128);
+pub(super) struct Id(pub(super) [u8; 16]);
 
 impl Id {
     /// An id that pushes can be sent to.
     pub(super) fn new(inbox: u64, serial: u64) -> Self {
-        Self(u128::from(inbox) << 64 | u128::from(serial))
+        Self((u128::from(inbox) << 64 | u128::from(serial)).to_be_bytes())
     }
 
     /// The id of a turn that a remote caller has named.
     pub(super) fn of_name(name: &str) -> Self {
         let digest = sha1_smol::Sha1::from(name).digest().bytes();
-        Self(digest.as_slice().get_u128())
+        Self(std::array::from_fn(|index| digest[index]))
     }
 
     pub(super) fn serial(self) -> u64 {
-        self.0 as u64
+        u128::from_be_bytes(self.0) as u64
     }
 }
 
@@ -36,7 +34,7 @@ pub(super) struct Step {
     pub(super) verb: Verb,
     pub(super) id: Id,
     /// Who gets the pushes. It differs from `id` only for a remote caller.
-    pub(super) attempt: Id,
+    pub(super) recipient: Id,
     pub(super) lease: Lease,
     /// A join has one, and a renewal may.
     pub(super) profile: Option<Profile>,
@@ -49,7 +47,7 @@ impl Step {
             target: Arc::clone(target),
             verb,
             id,
-            attempt: Id::default(),
+            recipient: Id::default(),
             lease: Lease::DEFAULT,
             profile: None,
         }

@@ -1,6 +1,7 @@
 //! The turns of one client, and their callers. It feeds each turn its events and carries out its
 //! actions, except that steps for Redis are only collected.
 
+use std::collections::hash_map::Entry::Occupied;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -13,7 +14,7 @@ use super::profile::{Mode, Profile};
 use super::protocol::Verb;
 use super::step::{Id, Step};
 use super::target::Target;
-use super::turn::{Action, Dismissal, Event, Obstacle, Terms, Turn};
+use super::turn::{Action, Dismissal, Event, Obstacle, Options, Turn};
 use crate::lease::Validity;
 use crate::{Error, Result};
 
@@ -30,7 +31,7 @@ pub(super) struct Grant {
 }
 
 /// What a waiting caller is told.
-pub(super) enum Verdict {
+pub(super) enum Told {
     Granted(Grant),
     Dismissed(Dismissal),
     Failed(Error),
@@ -38,7 +39,7 @@ pub(super) enum Verdict {
 
 pub(super) struct Caller {
     pub(super) profile: Profile,
-    pub(super) told: oneshot::Sender<Verdict>,
+    pub(super) told: oneshot::Sender<Told>,
 }
 
 /// A turn's serial number, and a caller's seat in it.
@@ -49,14 +50,14 @@ pub(super) struct Seat(u64, u16);
 pub(super) struct Table {
     inbox: u64,
     last_serial: u64,
-    turns: HashMap<u64, Entry>,
+    turns: HashMap<u64, Box<Entry>>,
     /// The latest turn of this process's own callers for each lock.
     newest: HashMap<Arc<Target>, u64>,
     callers: usize,
     /// Empty between events, and kept for its allocation.
     actions: Vec<Action<Caller>>,
     pub(super) alarm: Alarm,
-    pub(super) outbox: SmallVec<[Step; 2]>,
+    pub(super) outbox: SmallVec<[Step; 1]>,
 }
 
 struct Entry {
@@ -85,7 +86,7 @@ impl Table {
     pub(super) fn arrive(
         &mut self,
         target: &Arc<Target>,
-        terms: Terms,
+        options: Options,
         remote: Option<Id>,
         caller: Caller,
     ) -> Result<Option<Seat>> {
@@ -94,17 +95,20 @@ impl Table {
             return Err(Error::Overloaded(cause.into()));
         }
         let (now, serial) = (Instant::now(), self.last_serial + 1);
-        if remote.is_none()
-            && let Some(&newest) = self.newest.get(target)
+        let slot = remote
+            .is_none()
+            .then(|| self.newest.entry(Arc::clone(target)));
+        if let Some(Occupied(newest)) = &slot
+            && let newest = *newest.get()
             && let Some(entry) = self.turns.get_mut(&newest)
         {
-            if terms.only_if_free && entry.excludes(terms.mode) {
+            if options.only_if_free && entry.excludes(options.mode) {
                 return Ok(None);
             }
-            if entry.turn.has_room(terms, now) {
+            if entry.turn.has_room(options, now) {
                 let seat = Seat(newest, entry.turn.admit(caller));
                 self.callers += 1;
-                if terms.mode == Mode::Shared {
+                if options.mode == Mode::Shared {
                     self.feed(newest, Event::Tick);
                 }
                 return Ok(Some(seat));
@@ -113,8 +117,8 @@ impl Table {
         }
 
         (self.callers, self.last_serial) = (self.callers + 1, serial);
-        let mut entry = Entry {
-            turn: Turn::open(terms, now, &mut self.actions),
+        let mut entry = Box::new(Entry {
+            turn: Turn::open(options, now, &mut self.actions),
             target: Arc::clone(target),
             id: remote.unwrap_or(Id::new(self.inbox, serial)),
             profile: caller.profile.clone(),
@@ -122,11 +126,11 @@ impl Table {
             failure: None,
             next: None,
             tick: None,
-        };
+        });
         let seat = Seat(serial, entry.turn.admit(caller));
         self.turns.insert(serial, entry);
-        if remote.is_none() {
-            self.newest.insert(Arc::clone(target), serial);
+        if let Some(slot) = slot {
+            slot.insert_entry(serial);
         }
         self.act(serial);
         Ok(Some(seat))
@@ -146,7 +150,7 @@ impl Table {
 
     /// Why a caller still waits. It is an error if the turn's latest request failed.
     pub(super) fn obstacle(&self, Seat(serial, _): Seat) -> Result<Obstacle> {
-        (self.turns.get(&serial)).map_or(Ok(Obstacle::Silence), Entry::obstacle)
+        (self.turns.get(&serial)).map_or(Ok(Obstacle::Silence), |entry| entry.obstacle())
     }
 
     pub(super) fn answered(&mut self, serial: u64, answer: Result<Event>) {
@@ -190,11 +194,11 @@ impl Table {
     /// Carries out a turn's actions. Returns an event for the turn behind it, if there is one.
     fn act(&mut self, serial: u64) -> Option<(u64, Event)> {
         let entry = self.turns.get_mut(&serial)?;
-        let attempt = Id::new(self.inbox, serial);
+        let recipient = Id::new(self.inbox, serial);
         let (mut is_over, mut passed) = (false, None);
         for action in self.actions.drain(..) {
             match action {
-                Action::Ask(verb) => self.outbox.push(entry.step(verb, attempt)),
+                Action::Ask(verb) => self.outbox.push(entry.step(verb, recipient)),
                 Action::Grant {
                     caller,
                     fence,
@@ -204,7 +208,7 @@ impl Table {
                     entry.profile = caller.profile;
                     let validity = entry.validity_until(until);
                     // A caller who has gone departs through its ticket.
-                    let _ = caller.told.send(Verdict::Granted(Grant {
+                    let _ = caller.told.send(Told::Granted(Grant {
                         fence,
                         validity,
                         limit,
@@ -222,19 +226,23 @@ impl Table {
                         parting
                     };
                     self.outbox
-                        .extend(parting.map(|verb| entry.step(verb, attempt)));
+                        .extend(parting.map(|verb| entry.step(verb, recipient)));
                     (is_over, passed) = (true, passes);
                 }
             }
         }
 
-        let tick = entry.turn.next_tick().filter(|_| !is_over);
+        let tick = if is_over {
+            None
+        } else {
+            entry.turn.next_tick()
+        };
         self.alarm.reset(serial, &mut entry.tick, tick);
         if !is_over {
             return None;
         }
         let entry = self.turns.remove(&serial)?;
-        if entry.next.is_none() && !entry.turn.terms.is_remote {
+        if entry.next.is_none() && !entry.turn.options.is_remote {
             self.newest.remove(&entry.target);
         }
         Some((entry.next?, Event::Passed(passed?)))
@@ -242,14 +250,14 @@ impl Table {
 }
 
 impl Entry {
-    fn step(&self, verb: Verb, attempt: Id) -> Step {
+    fn step(&self, verb: Verb, recipient: Id) -> Step {
         let has_profile = matches!(verb, Verb::Join | Verb::Try | Verb::Renew(_));
         Step {
             target: Arc::clone(&self.target),
             verb,
             id: self.id,
-            attempt,
-            lease: self.turn.terms.lease,
+            recipient,
+            lease: self.turn.options.lease,
             profile: has_profile.then(|| self.profile.clone()),
         }
     }
@@ -266,14 +274,14 @@ impl Entry {
 
     /// Whether Redis is known to refuse a try in this mode.
     fn excludes(&self, mode: Mode) -> bool {
-        [mode, self.turn.terms.mode].contains(&Mode::Exclusive)
+        [mode, self.turn.options.mode].contains(&Mode::Exclusive)
             && self.obstacle() == Ok(Obstacle::OtherCallers)
     }
 
-    fn dismissal(&self, why: Dismissal) -> Verdict {
+    fn dismissal(&self, why: Dismissal) -> Told {
         match (why, &self.failure) {
-            (Dismissal::Failed, Some(error)) => Verdict::Failed(error.clone()),
-            _ => Verdict::Dismissed(why),
+            (Dismissal::Failed, Some(error)) => Told::Failed(error.clone()),
+            _ => Told::Dismissed(why),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What a turn takes, and which keys that is.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::alongside::OldLock;
@@ -8,10 +9,16 @@ use crate::{Result, name};
 
 pub(super) const KIND: &str = "lock";
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub(super) enum Target {
     Queue { name: Box<str>, place: Place },
     Old(OldLock),
+}
+
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.rank().1.as_bytes());
+    }
 }
 
 impl Target {

@@ -14,9 +14,9 @@ use super::profile::Mode;
 use super::protocol::{Push, SEATS, Standing, Verb, fence};
 use crate::lease::Lease;
 
-/// How a caller wants a lock. Only callers with equal terms share a turn.
+/// How a caller wants a lock. Only callers with equal options share a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Terms {
+pub(super) struct Options {
     pub(super) mode: Mode,
     pub(super) lease: Lease,
     pub(super) window: Duration,
@@ -38,7 +38,7 @@ pub(super) enum Event {
     Failed,
     Pushed(Push),
     /// A push may have been missed.
-    Doubted,
+    PushesMissed,
     /// This process's exclusive turn with this number has held the lock and is over.
     Passed(u64),
     /// The client will renew the turn no more.
@@ -93,7 +93,7 @@ pub(super) enum Obstacle {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Turn<C> {
-    pub(super) terms: Terms,
+    pub(super) options: Options,
     /// The turn's last step in Redis, if it needs one.
     pub(super) parting: Option<Verb>,
     opened: Instant,
@@ -123,20 +123,20 @@ enum Phase {
 
 impl<C> Turn<C> {
     /// The first caller must be admitted before any event.
-    pub(super) fn open(terms: Terms, now: Instant, out: &mut Vec<Action<C>>) -> Self {
-        let join = if terms.only_if_free {
+    pub(super) fn open(options: Options, now: Instant, out: &mut Vec<Action<C>>) -> Self {
+        let join = if options.only_if_free {
             Verb::Try
         } else {
             Verb::Join
         };
-        let leave = if terms.is_remote {
+        let leave = if options.is_remote {
             Verb::Withdraw
         } else {
             Verb::Leave(None)
         };
         out.push(Action::Ask(join));
         Self {
-            terms,
+            options,
             parting: Some(leave),
             opened: now,
             seats_taken: 0,
@@ -155,13 +155,13 @@ impl<C> Turn<C> {
 
     /// Whether a new caller may share the turn. The window counts from before the join was sent,
     /// so the caller overtakes nobody who reached Redis more than a window ago.
-    pub(super) fn has_room(&self, terms: Terms, now: Instant) -> bool {
+    pub(super) fn has_room(&self, options: Options, now: Instant) -> bool {
         self.phase != Phase::Lost
             && !self.is_abandoned
-            && !terms.only_if_free
-            && self.terms == terms
+            && !options.only_if_free
+            && self.options == options
             && self.seats_taken < SEATS
-            && now < self.opened + terms.window
+            && now < self.opened + options.window
     }
 
     /// Returns the caller's seat.
@@ -175,7 +175,7 @@ impl<C> Turn<C> {
         if let Event::Departed(seat) = event {
             self.depart(seat);
         }
-        let lease = self.terms.lease;
+        let lease = self.options.lease;
         if matches!(self.phase, Phase::Trusted(last) if now >= lease.valid_until(last.sent)) {
             self.lose(Dismissal::Lost, out);
         }
@@ -193,10 +193,10 @@ impl<C> Turn<C> {
                 (self.is_asking, self.next_request) = (false, Some(lease.retry_at(now)));
             }
             (Event::Pushed(push), _) => {
-                self.pushed = Some(push).filter(|_| !self.terms.is_remote);
+                self.pushed = Some(push).filter(|_| !self.options.is_remote);
                 self.must_ask_again |= !self.is_granted || push.number == 0;
             }
-            (Event::Doubted, _) => self.must_ask_again = true,
+            (Event::PushesMissed, _) => self.must_ask_again = true,
             (Event::Passed(number), _) => self.passed = Some(number),
             (Event::Abandoned, _) => {
                 self.is_abandoned = true;
@@ -208,16 +208,13 @@ impl<C> Turn<C> {
 
     /// When the turn next needs [`Event::Tick`].
     pub(super) fn next_tick(&self) -> Option<Instant> {
-        let of_lease = match self.phase {
-            Phase::Trusted(last) => [
-                Some(self.terms.lease.valid_until(last.sent)),
-                self.next_request.filter(|_| !self.is_abandoned),
-                last.embargo,
-            ],
-            _ => [None; 3],
+        let Phase::Trusted(last) = &self.phase else {
+            return self.eviction();
         };
-        let times = of_lease.into_iter().chain([self.eviction()]);
-        times.flatten().min()
+        let request = self.next_request.filter(|_| !self.is_abandoned);
+        let times = [request, last.embargo, self.eviction()];
+        let end = self.options.lease.valid_until(last.sent);
+        Some(times.iter().flatten().copied().fold(end, Instant::min))
     }
 
     pub(super) fn obstacle(&self) -> Obstacle {
@@ -233,7 +230,7 @@ impl<C> Turn<C> {
 
     /// A holder who has overrun its `max_hold` gets a margin in which to stop.
     fn eviction(&self) -> Option<Instant> {
-        Some(self.holders.first()?.1? + self.terms.lease.margin())
+        Some(self.holders.first()?.1? + self.options.lease.margin())
     }
 
     fn depart(&mut self, seat: u16) {
@@ -245,9 +242,9 @@ impl<C> Turn<C> {
     }
 
     fn acknowledge(&mut self, mut standing: Standing, out: &mut Vec<Action<C>>) {
-        let Terms {
+        let Options {
             lease, is_remote, ..
-        } = self.terms;
+        } = self.options;
         if let Phase::Trusted(last) = self.phase {
             standing.previous = last.previous;
             if is_remote {
@@ -267,7 +264,7 @@ impl<C> Turn<C> {
 
     fn lose(&mut self, why: Dismissal, out: &mut Vec<Action<C>>) {
         self.phase = Phase::Lost;
-        if self.terms.is_remote && !self.terms.only_if_free && !self.is_empty() {
+        if self.options.is_remote && !self.options.only_if_free && !self.is_empty() {
             // The caller will ask again under its id, and should find its place kept.
             self.parting = Some(Verb::Interrupt);
         }
@@ -301,7 +298,7 @@ impl<C> Turn<C> {
                 self.heed_hints(last);
                 self.hand_over(last, now, out);
                 self.ask_if_due(last, now, out);
-                let was_alone = self.is_granted && self.terms.mode == Mode::Exclusive;
+                let was_alone = self.is_granted && self.options.mode == Mode::Exclusive;
                 passes = was_alone.then_some(last.number);
             }
         }
@@ -326,16 +323,16 @@ impl<C> Turn<C> {
     }
 
     fn hand_over(&mut self, last: Standing, now: Instant, out: &mut Vec<Action<C>>) {
-        let until = self.terms.lease.valid_until(last.sent);
+        let until = self.options.lease.valid_until(last.sent);
         // With less time left than this, a renewal is overdue, and the grant waits for it.
-        let is_fresh = now + self.terms.lease.renewal_interval() <= until;
+        let is_fresh = now + self.options.lease.renewal_interval() <= until;
         while self.is_granted
             && is_fresh
             && last.embargo.is_none()
-            && (self.holders.is_empty() || self.terms.mode == Mode::Shared)
+            && (self.holders.is_empty() || self.options.mode == Mode::Shared)
             && let Some((seat, caller)) = self.waiters.pop_front()
         {
-            let limit = self.terms.max_hold.map(|time| now + time);
+            let limit = self.options.max_hold.map(|time| now + time);
             self.holders.push((seat, limit));
             out.push(Action::Grant {
                 caller,
@@ -350,7 +347,7 @@ impl<C> Turn<C> {
         let is_due = self.must_ask_again || self.next_request.is_some_and(|time| now >= time);
         if is_due && !self.is_asking && !self.is_abandoned && !self.is_empty() {
             (self.is_asking, self.next_request, self.must_ask_again) = (true, None, false);
-            let verb = if self.terms.is_remote {
+            let verb = if self.options.is_remote {
                 Verb::Claim
             } else {
                 Verb::Renew

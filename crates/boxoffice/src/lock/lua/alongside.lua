@@ -3,7 +3,7 @@
 --
 -- KEYS: the key.
 -- Its own ARGV: whether the key is a hash; the message that wakes waiters; and their channels.
--- luacheck: read globals STEP STANDING HOLDS BUSY GONE DONE
+-- luacheck: read globals STEP DETAILS TO_HOLDER HOLDS BUSY GONE DONE
 
 local key, is_hash, message = KEYS[1], ARGV[3] == '1', ARGV[4]
 
@@ -43,12 +43,16 @@ local function answer(verb, id, lease)
   end
   local time = redis.call('TIME')
   redis.call('PEXPIREAT', key, time[1] * 1000 + math.ceil(time[2] / 1000) + lease)
-  return struct.pack(STANDING, HOLDS, 1, lease, 0, 0, 0)
+  return struct.pack(TO_HOLDER, HOLDS, 1, lease)
 end
 
-local answers, at = {}, 1
+local answers, at, lease = {}, 1, nil
 while at <= #ARGV[1] do
-  local verb, _, id, _, _, lease, _, _, next_at = struct.unpack(STEP, ARGV[1], at)
-  answers[#answers + 1], at = answer(verb, id, lease), next_at
+  local verb, id, has_details, _
+  verb, _, id, has_details, at = struct.unpack(STEP, ARGV[1], at)
+  if has_details == 1 then
+    _, lease, _, _, _, at = struct.unpack(DETAILS, ARGV[1], at)
+  end
+  answers[#answers + 1] = answer(verb, id, lease)
 end
 return table.concat(answers)

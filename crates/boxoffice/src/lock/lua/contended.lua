@@ -1,53 +1,41 @@
--- Takes the steps that batch.lua has left, and pushes each new grant to its process.
--- luacheck: read globals FLOOR FORMAT HEADER TURN_SIZE BROKEN NOBODY NEWER_FORMAT STEP STEPS
--- luacheck: read globals contended advance decode open write_back
--- luacheck: globals answers floor queues
+-- Takes the steps that alone.lua has left, lock by lock, and notes who must be told.
+-- luacheck: read globals FLOOR FORMAT HEADER TURN_SIZE BROKEN WITH_VALUE NOBODY NEWER_FORMAT
+-- luacheck: read globals contended advance join leave open rare
+-- luacheck: globals answers floor messages queues
 
-local function push(turn, stamp)
-  local inbox = ARGV[3] .. string.format('%08x%08x', struct.unpack('>I4I4', turn.attempt))
-  -- Number 0 matches no turn, so it makes the owner ask.
-  local number = turn.state == BROKEN and 0 or turn.number
-  -- The steps have been taken, whether or not this user may publish.
-  redis.pcall('PUBLISH', inbox, 'L' .. turn.attempt .. struct.pack('<dd', stamp, number))
-end
-
-local locks = {}
-for index in pairs(contended) do
+messages = {}
+for index, steps in pairs(contended) do
   local lock = open(KEYS[FLOOR - 1 + index], queues[index], floor)
   if lock then
     advance(lock)
-    lock.told, locks[index] = math.min(lock.told, lock.held), lock
+    lock.told = lock.told < lock.held and lock.told or lock.held
   end
-end
 
-for count, answer in ipairs(answers) do
-  if type(answer) == 'number' then
-    local verb, index, id, attempt, number, lease, profile, note =
-      struct.unpack(STEP, ARGV[1], answer)
-    local step = {
-      verb = verb, id = id, attempt = attempt, number = number, lease = lease,
-      profile = profile, note = note,
-    }
-    answers[count] = locks[index] and STEPS[verb](locks[index], step) or NEWER_FORMAT
+  for order = 1, #steps do
+    local step = steps[order]
+    local verb = step.verb
+    local take = (verb == 'J' or verb == 'T') and join or (verb == 'L' or verb == 'N') and leave
+    answers[step.count] = lock and (take or rare().steps[verb])(lock, step) or NEWER_FORMAT
   end
-end
 
-for index, lock in pairs(locks) do
-  if lock.front == '' then
+  if lock and lock.front == '' then
     queues[index], floor = false, math.max(floor, lock.last)
-  else
+  elseif lock then
     queues[index] = struct.pack(HEADER, FORMAT, lock.last, lock.stamp, lock.overflow) .. lock.front
-  end
-end
-
--- Nobody is told before the write has succeeded.
-write_back()
-for _, lock in pairs(locks) do
-  for at = lock.told + 1, lock.held, TURN_SIZE do
-    local turn = decode(lock.front, at)
-    if turn.attempt ~= NOBODY then
-      push(turn, lock.stamp)
+    for at = lock.told + 1, lock.held, TURN_SIZE do
+      local number, _, _, state, recipient = struct.unpack('<ddI4Bc16', lock.front, at + 16)
+      if recipient ~= NOBODY then
+        local inbox = string.format('inbox:%08x%08x', struct.unpack('>I4I4', recipient))
+        -- Number 0 matches no turn, so it makes the owner ask.
+        local push = struct.pack('<dd', lock.stamp, state == BROKEN and 0 or number)
+        messages[#messages + 1] = { inbox, 'L' .. recipient .. push }
+      end
+      if lock.front:byte(at + TURN_SIZE - 1) == WITH_VALUE then
+        lock.has_news = true
+      end
     end
   end
+  if lock and lock.has_news then
+    messages[#messages + 1] = { 'elections', 'L' .. lock.key }
+  end
 end
-return table.concat(answers)

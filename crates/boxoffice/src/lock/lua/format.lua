@@ -6,7 +6,7 @@
 --
 --   floor  the highest number of any queue that was deleted lately
 --   order  the turns that overflow a queue: a sorted set of queue key, number and id
---   turns  the same turns: a hash by queue key and id. It also has the turns' notes.
+--   turns  the same turns: a hash by queue key and id. With 'note' after those, a turn's note.
 --
 -- A turn ends in a profile of 40 bytes. That is all text if the turn is exclusive and has no note,
 -- as every turn of 0.1.0 is. 0.1.0 reads any profile as text, so it takes every turn to be
@@ -18,10 +18,11 @@
 local ORDER, TURNS, FLOOR = 1, 2, 3
 local FORMAT = 1 -- a queue's first byte
 local HEADER, HEADER_SIZE = '<BddI4', 21 -- format, last number, stamp, turns in the overflow
-local TURN, TURN_SIZE = '<c16ddI4Bc16c16c40', 109 -- the fields of `decode` in read.lua
+local TURN, TURN_SIZE = '<c16ddI4Bc16c16c40', 109 -- the fields of `decode` in decode.lua
 local WAITING, CLAIMED, BROKEN = 0, 1, 2 -- a turn's states
 local EVERYTHING = 10240 -- the weight and capacity of an exclusive turn
-local WITHOUT_NOTE, WITH_NOTE = 254, 255 -- the last byte of a profile that is not all text
+-- The last byte of a profile that is not all text. A leader's value is in its note.
+local WITH_VALUE, WITHOUT_NOTE, WITH_NOTE = 253, 254, 255
 local NOBODY = '\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0'
 
 local time = redis.call('TIME')

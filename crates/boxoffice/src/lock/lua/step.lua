@@ -6,14 +6,15 @@
 
 local is_full, is_resent = ARGV[2] == '1', ARGV[#ARGV] == '1'
 
--- A step: its verb, its lock's index, the turn's id, the attempt, a number, a lease, and then a
--- profile and a note, which may be empty.
-local STEP = '<c1Hc16c16dI4Bc0Hc0'
+-- A step: its verb, its lock's index, the turn's id, and whether details follow. If none do, those
+-- of the step before it still stand.
+local STEP = '<c1Hc16B'
+-- A number and a lease. Then a remote turn's recipient, a profile and a note, which may be empty.
+local DETAILS = '<dI4Bc0Bc0Hc0'
 
--- The letters of the verdicts.
+-- An answer begins with a letter.
 local HOLDS, QUEUED, BUSY, GONE, DONE, SWEPT, PARTLY_SWEPT = 'H', 'Q', 'B', 'G', 'D', 'S', 'U'
 local QUEUE_FULL, NO_MEMORY, OTHER_MODE, NEWER_FORMAT = 'F', 'M', 'X', 'V'
-
--- A turn's answer: the verdict, its number and lease, the queue's stamp, the number before its own,
--- and the time until another turn expires. Most others are the verdict alone.
-local STANDING = '<c1dI4ddd'
+-- A holder is told its number and lease. A waiter is also told the queue's stamp, the number before
+-- its own, and the time until another turn expires.
+local TO_HOLDER, TO_WAITER = '<c1dI4', '<c1dI4ddd'

@@ -62,7 +62,7 @@ fn random_request(random: &mut StdRng, ids: u8, numbers: &HashMap<u8, u64>) -> R
     };
     Request {
         id,
-        attempt: 3 * id + random.random_range(0..3),
+        recipient: 3 * id + random.random_range(0..3),
         verb,
         mode: MODES[usize::from(id) % MODES.len()],
         is_resent: false,
@@ -111,7 +111,7 @@ async fn the_scripts_do_what_the_models_server_does() {
                     verb => verb,
                 },
                 id: Id::of_name(&request.id.to_string()),
-                attempt: Id::new(INBOX, request.attempt.into()),
+                recipient: Id::new(INBOX, request.recipient.into()),
                 lease,
                 profile: Some(Profile {
                     mode: request.mode,

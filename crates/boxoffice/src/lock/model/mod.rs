@@ -6,45 +6,15 @@
 
 mod against_lua;
 mod moves;
+mod scenario;
 mod server;
 mod world;
 
 use stateright::{Checker, HasDiscoveries, Model};
 
 use self::moves::EXCLUSION;
+use self::scenario::{Flaw, Scenario, TurnOf};
 use super::profile::Mode;
-
-#[derive(Clone, Copy)]
-struct Scenario {
-    /// In the order that they are opened.
-    turns: &'static [TurnOf],
-    most_holders: usize,
-    /// How long the run is. A lease lasts three ticks.
-    ticks: u8,
-    faults: u8,
-    flaw: Option<Flaw>,
-}
-
-#[derive(Clone, Copy)]
-struct TurnOf {
-    /// For one request of a remote caller, that caller's id.
-    process: u8,
-    callers: u16,
-    mode: Mode,
-    is_remote: bool,
-}
-
-/// A way to break the protocol on purpose.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Flaw {
-    NoAcknowledgement,
-    NoStampOnExpiry,
-    CounterAsStamp,
-    NoStampOnResend,
-    NoStampOnWithdrawal,
-    RivalForgotten,
-    TurnsCountedForWeights,
-}
 
 const fn turn(process: u8, callers: u16, mode: Mode) -> TurnOf {
     TurnOf {
@@ -148,7 +118,7 @@ fn each_flaw_makes_too_many_holders() {
         (Flaw::CounterAsStamp, THREE_TURNS),
         (Flaw::NoStampOnResend, THREE_TURNS.with(1, 1)),
         (Flaw::NoStampOnWithdrawal, REMOTE.with(0, 2)),
-        (Flaw::RivalForgotten, REMOTE.with(0, 2)),
+        (Flaw::SecondForgotten, REMOTE.with(0, 2)),
         (Flaw::TurnsCountedForWeights, PERMITS.with(0, 0)),
     ] {
         let flawed = Scenario {

@@ -2,7 +2,7 @@
 
 use stateright::{Model, Property};
 
-use super::Scenario;
+use super::scenario::Scenario;
 use super::server::LEASE_TICKS;
 use super::world::{Owner, World, at};
 use crate::lock::protocol::{Verb, number_in};
@@ -90,7 +90,7 @@ impl Model for Scenario {
         {
             self.open(&mut world);
         }
-        (world.strays).sort_by_key(|stray| (stray.attempt, stray.verb, stray.is_resent));
+        (world.strays).sort_by_key(|stray| (stray.recipient, stray.verb, stray.is_resent));
         world.holders.sort();
         Some(world)
     }

@@ -1,6 +1,6 @@
 //! What the Lua does to a queue, in ticks of the model's clock. `against_lua` holds it to that.
 
-use super::Flaw;
+use super::scenario::Flaw;
 use crate::lock::profile::Mode;
 use crate::lock::protocol::{Push, Verb};
 
@@ -10,7 +10,7 @@ pub(super) const LEASE_TICKS: u8 = 3;
 pub(super) struct Request {
     pub(super) id: u8,
     /// Who gets the pushes.
-    pub(super) attempt: u8,
+    pub(super) recipient: u8,
     pub(super) verb: Verb,
     pub(super) mode: Mode,
     pub(super) is_resent: bool,
@@ -50,8 +50,8 @@ struct Queued {
     number: u64,
     deadline: u8,
     state: State,
-    attempt: Option<u8>,
-    rival: Option<u8>,
+    recipient: Option<u8>,
+    second: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +72,7 @@ impl Server {
         }
         let mut pushes = self.pushes();
         pushes.retain(|&(to, push)| {
-            let is_told = to == request.attempt && matches!(reply, Reply::Stands { .. });
+            let is_told = to == request.recipient && matches!(reply, Reply::Stands { .. });
             let is_known = |&(old_to, old): &(u8, Push)| (old_to, old.number) == (to, push.number);
             !is_told && !known.iter().any(is_known)
         });
@@ -88,7 +88,7 @@ impl Server {
                 turn.number
             };
             let stamp = self.stamp;
-            Some((turn.attempt?, Push { stamp, number }))
+            Some((turn.recipient?, Push { stamp, number }))
         };
         self.queue[..self.held].iter().filter_map(push).collect()
     }
@@ -131,7 +131,9 @@ impl Server {
     }
 
     fn step(&mut self, request: Request, now: u8) -> Reply {
-        let Request { attempt, verb, .. } = request;
+        let Request {
+            recipient, verb, ..
+        } = request;
         let found = self.queue.iter().position(|turn| {
             let has_number = match verb {
                 Verb::Renew(number) | Verb::Claim(number) | Verb::Leave(Some(number)) => {
@@ -152,7 +154,7 @@ impl Server {
             (Verb::Renew(_) | Verb::Claim(_), None) => Reply::Gone,
             (Verb::Leave(_) | Verb::HandOver, Some(index)) => self.remove(index, now),
             (Verb::Withdraw | Verb::Interrupt, Some(index)) => {
-                self.withdraw(index, attempt, verb, now)
+                self.withdraw(index, recipient, verb, now)
             }
             (Verb::Break(_), _) if self.held == 0 => Reply::Gone,
             (Verb::Break(_), _) => {
@@ -182,25 +184,26 @@ impl Server {
             } else {
                 State::Waiting
             },
-            attempt: Some(request.attempt),
-            rival: None,
+            recipient: Some(request.recipient),
+            second: None,
         });
         self.standing(self.queue.len() - 1, previous, now)
     }
 
     fn revisit(&mut self, index: usize, request: Request, now: u8) -> Reply {
-        let (turn, attempt) = (&mut self.queue[index], Some(request.attempt));
+        let (turn, recipient) = (&mut self.queue[index], Some(request.recipient));
         match (request.verb, turn.state, index < self.held) {
             (_, State::Broken, _) => return Reply::Gone,
             (Verb::Renew(_), ..) | (Verb::Claim(_), _, false) => {}
             (_, State::Waiting, true) => {
-                (turn.state, turn.attempt, turn.rival) = (State::Claimed, attempt, None);
+                (turn.state, turn.recipient, turn.second) = (State::Claimed, recipient, None);
             }
-            _ if turn.attempt == attempt => {}
-            (_, _, true) => turn.rival = attempt,
+            _ if turn.recipient == recipient => {}
+            (_, _, true) => turn.second = recipient,
             (_, _, false) => {
                 let may_still_wait = turn.deadline == now + LEASE_TICKS;
-                (turn.attempt, turn.rival) = (attempt, turn.attempt.filter(|_| may_still_wait));
+                (turn.recipient, turn.second) =
+                    (recipient, turn.recipient.filter(|_| may_still_wait));
             }
         }
         if !matches!(request.verb, Verb::Claim(_)) {
@@ -209,19 +212,19 @@ impl Server {
         self.standing(index, 0, now)
     }
 
-    fn withdraw(&mut self, index: usize, attempt: u8, verb: Verb, now: u8) -> Reply {
-        let (turn, attempt) = (&mut self.queue[index], Some(attempt));
-        let has_rival = turn.rival.is_some() && self.flaw != Some(Flaw::RivalForgotten);
-        let is_alone = turn.attempt == attempt && !has_rival;
+    fn withdraw(&mut self, index: usize, recipient: u8, verb: Verb, now: u8) -> Reply {
+        let (turn, recipient) = (&mut self.queue[index], Some(recipient));
+        let has_second = turn.second.is_some() && self.flaw != Some(Flaw::SecondForgotten);
+        let is_alone = turn.recipient == recipient && !has_second;
         if is_alone && verb == Verb::Withdraw {
             self.restamp(Flaw::NoStampOnWithdrawal);
             return self.remove(index, now);
         } else if is_alone && turn.state != State::Broken {
-            (turn.state, turn.attempt) = (State::Waiting, None);
-        } else if turn.state == State::Waiting && turn.rival == attempt {
-            turn.rival = None;
-        } else if turn.state == State::Waiting && turn.attempt == attempt {
-            turn.attempt = turn.rival.take();
+            (turn.state, turn.recipient) = (State::Waiting, None);
+        } else if turn.state == State::Waiting && turn.second == recipient {
+            turn.second = None;
+        } else if turn.state == State::Waiting && turn.recipient == recipient {
+            turn.recipient = turn.second.take();
         }
         Reply::Done
     }
@@ -235,11 +238,12 @@ impl Server {
     fn standing(&self, index: usize, previous: u64, now: u8) -> Reply {
         let deadlines = self.queue.iter().map(|turn| turn.deadline);
         let first = deadlines.filter(|&deadline| deadline > now).min();
+        let waits = index >= self.held;
         Reply::Stands {
             number: self.queue[index].number,
-            stamp: self.stamp,
-            previous,
-            behind: first.filter(|_| index >= self.held),
+            stamp: if waits { self.stamp } else { 0 },
+            previous: if waits { previous } else { 0 },
+            behind: first.filter(|_| waits),
         }
     }
 }

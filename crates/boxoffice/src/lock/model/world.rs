@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::scenario::{Flaw, Scenario};
 use super::server::{LEASE_TICKS, Reply, Request, Server};
-use super::{Flaw, Scenario};
 use crate::lease::Lease;
 use crate::lock::profile::Mode;
 use crate::lock::protocol::{Standing, Verb};
-use crate::lock::turn::{Action, Event, Terms, Turn};
+use crate::lock::turn::{Action, Event, Options, Turn};
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -121,7 +121,7 @@ impl Scenario {
             } else {
                 owner as u8
             },
-            attempt: owner as u8,
+            recipient: owner as u8,
             verb,
             mode: turn.mode,
             is_resent: false,
@@ -130,7 +130,7 @@ impl Scenario {
 
     pub(super) fn open(&self, world: &mut World) {
         let index = world.owners.len();
-        let terms = Terms {
+        let options = Options {
             mode: self.turns[index].mode,
             lease: Lease::new(TICK * LEASE_TICKS.into()).unwrap(),
             window: Duration::ZERO,
@@ -140,7 +140,7 @@ impl Scenario {
         };
         let mut actions = Vec::new();
         // Nobody is admitted later, so the time of opening would only multiply the states.
-        let mut turn = Turn::open(terms, at(0), &mut actions);
+        let mut turn = Turn::open(options, at(0), &mut actions);
         let callers = 0..self.turns[index].callers;
         let waiters = callers.map(|caller| turn.admit(caller)).collect();
         world.owners.push(Owner {
