@@ -74,7 +74,7 @@ impl<'a> Act<'a> {
             doubt as u8,
         ]);
         header.extend(sender);
-        header.extend(format::digest([self.field.as_bytes(), &self.terms, &[]]));
+        header.extend(format::digest(&[self.field.as_bytes(), &self.terms]));
         header.extend(&self.record);
         let mut own_terms = Vec::new();
         if let Some(scope) = self.scope {

@@ -102,8 +102,8 @@ fn outcome(
         }
         (b'?', asked) => return Err(no_order(&member.campaign, asked.order_id())),
         (b'I', asked) => {
-            let order = asked.order().ok_or_else(format::damaged)?;
-            return Err(terms.rules.complaint(&member.campaign, order));
+            let complaint = terms.complaint(&member.campaign, &asked);
+            return Err(complaint.unwrap_or_else(format::damaged));
         }
         (b'!', asked) => {
             let order = bytes.answered_order(asked.order_id().into())?;

@@ -186,11 +186,11 @@ pub(super) fn opening(seal: [u8; 2], witness: Option<Mark>, fields: usize) -> Ve
     let Mark { seq, imprint } = witness.unwrap_or_default();
     let (time, nonce) = imprint.split_at(6);
     let mut out = Vec::with_capacity(256);
-    for part in [&rand::random::<[u8; 4]>(), &seal[..], nonce, time] {
+    let count = (fields as u16).to_le_bytes();
+    for part in [&rand::random::<[u8; 4]>(), &seal[..], nonce, &count, time] {
         out.extend_from_slice(part);
     }
     out.put_uint_le(seq, 6);
-    out.put_u16_le(fields as u16);
     out
 }
 

@@ -1,45 +1,45 @@
-//! The campaign's scripts. Each is some modules, which see one another only by their names, and a
-//! main part.
+//! The campaign's scripts. Each is a main part and the modules that it may require.
 
 use crate::store::Script;
 
-macro_rules! module {
-    ($name:ident in $file:literal) => {
-        concat!(
-            stringify!($name),
-            " = {}\ndo\n",
-            include_str!(concat!("lua/", $file)),
-            "end\n"
-        )
-    };
-}
-
-/// The modules that are `later` exist once the main part has called `load_the_rest`.
+/// Redis has no `require`, so each script gets its own. Redis also builds a script's functions
+/// afresh for every call, and this way it builds only those that the call needs.
 macro_rules! script {
-    ($($name:ident in $file:literal),*; $(later $($late:ident in $its:literal),+;)? $main:literal) => {
+    ($main:literal $(with $($module:literal),+)?) => {
         Script::new(concat!(
-            $("local ", module!($name in $file),)*
             $(
-                $("local ", stringify!($late), "\n",)+
-                "local function load_the_rest()\n", $(module!($late in $its),)+ "end\n",
+                // The nils make room for the modules of a plain order.
+                "local require\n",
+                "local modules = { call=nil, book=nil, plan=nil, subject=nil, sell=nil, section=nil }\n",
+                "local function build(name)\n",
+                $(
+                    "if name == '", $module, "' then\n",
+                    include_str!(concat!("lua/", $module, ".lua")),
+                    "end\n",
+                )+
+                "end\n",
+                "function require(name)\n",
+                "  local module = modules[name] or build(name)\n",
+                "  modules[name] = module\n",
+                "  return module\n",
+                "end\n",
             )?
-            include_str!(concat!("lua/", $main)),
+            include_str!(concat!("lua/", $main, ".lua")),
         ))
     };
 }
 
 pub(super) static ORDERS: Script = script!(
-    Book in "book.lua", Plan in "plan.lua", Rush in "rush.lua";
-    later Tally in "tally.lua", Order in "order.lua", Holds in "holds.lua", Twins in "twins.lua",
-    Decide in "decide.lua", Operation in "operation.lua";
-    "orders.lua"
+    "orders" with "call", "book", "plan", "subject", "sell", "section", "ahead", "holds", "request",
+    "twins", "further", "together", "operation", "decide", "order", "tally", "deduct", "overdue",
+    "witness", "acts"
 );
 pub(super) static ADMIN: Script = script!(
-    Book in "book.lua", Plan in "plan.lua", Tally in "tally.lua", Order in "order.lua",
-    Holds in "holds.lua", Twins in "twins.lua"; "admin.lua"
+    "admin" with "book", "plan", "twins", "further", "acts", "witness", "overdue", "order", "holds",
+    "tally", "subject"
 );
-pub(super) static CREATE: Script = script!(Book in "book.lua"; "create.lua");
-pub(super) static READ: Script = script!(Book in "book.lua"; "read.lua");
-pub(super) static TERMS: Script = script!(; "terms.lua");
-pub(super) static SIGNPOST: Script = script!(; "signpost.lua");
-pub(super) static NAMES: Script = script!(; "names.lua");
+pub(super) static CREATE: Script = script!("create" with "book", "acts");
+pub(super) static READ: Script = script!("read" with "book", "witness", "acts");
+pub(super) static TERMS: Script = script!("terms");
+pub(super) static SIGNPOST: Script = script!("signpost");
+pub(super) static NAMES: Script = script!("names");

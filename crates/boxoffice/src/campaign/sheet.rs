@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 use super::book::opening;
 use super::cursor::Mark;
 use super::format::{self, Bytes, Head};
-use super::request::Request;
+use super::request::{Member, Request};
 use super::terms::Terms;
-use super::{Operation, Order, Scope, scripts};
+use super::{Operation, Order, scripts};
 use crate::Result;
 use crate::store::{Call, Needs};
 
@@ -34,7 +34,27 @@ pub(super) struct Sheet<'a> {
     purpose: Purpose,
     /// The script's first argument.
     stream: Vec<u8>,
+    /// The last section: where it starts in the stream, and what its operations have in common.
+    section: Option<(usize, Kind)>,
     pub(super) pages: SmallVec<[Page<'a>; 1]>,
+}
+
+/// What section.lua is told of all the operations of a section.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Kind {
+    stand: Stand,
+    verb: u8,
+    page: usize,
+    has_extras: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+enum Stand {
+    Alone = b'a',
+    InSeries = b's',
+    Linked = b't',
+    LinkedLast = b'l',
 }
 
 /// What a sheet says about one book.
@@ -43,14 +63,13 @@ pub(super) struct Page<'a> {
     pub(super) terms: Arc<Terms>,
     pub(super) witness: Option<Mark>,
     orders: Vec<&'a str>,
-    has_tags: bool,
-    /// The places of the orders that will give something back.
-    returns: Vec<u16>,
+    /// The places of the orders whose tallies will be wanted, and are known only to Redis.
+    tallied: Vec<u16>,
     /// Fields that will be wanted, each after its length; and how many.
     ahead: Vec<u8>,
     ahead_count: usize,
     /// The tags' values that are among them.
-    listed: HashSet<(Scope, &'a str)>,
+    listed: HashSet<(usize, &'a str)>,
 }
 
 impl<'a> Sheet<'a> {
@@ -67,6 +86,7 @@ impl<'a> Sheet<'a> {
         Self {
             purpose,
             stream,
+            section: None,
             pages: SmallVec::new(),
         }
     }
@@ -88,8 +108,7 @@ impl<'a> Sheet<'a> {
             terms,
             witness,
             orders: Vec::new(),
-            has_tags: false,
-            returns: Vec::new(),
+            tallied: Vec::new(),
             ahead: Vec::new(),
             ahead_count: 0,
             listed: HashSet::default(),
@@ -99,30 +118,44 @@ impl<'a> Sheet<'a> {
 
     /// Adds a request, with the page of each member.
     pub(super) fn add(&mut self, request: &'a Request, pages: &[usize]) {
-        let mut linked = if request.is_together { pages.len() } else { 0 };
-        for (member, &number) in request.members.iter().zip(pages) {
-            let (operation, page) = (&member.operation, &mut self.pages[number]);
-            let how = (
-                number + 1,
-                std::mem::take(&mut linked),
-                request.series.is_some(),
-            );
-            if let Some([a, b, ..]) =
-                format::operation((operation, member.doubt), how, &mut self.stream)
-            {
-                page.want(|field| field.extend([b'x', a, b]));
-            }
-            page.orders.push(operation.order_id());
-            match operation {
-                Operation::Cancel(_) | Operation::Release(_) | Operation::Refund(_) => {
-                    page.returns.push(page.orders.len() as u16);
-                }
-                other => other
-                    .order()
-                    .into_iter()
-                    .for_each(|order| page.want_tallies(order)),
-            }
+        for (index, (member, &page)) in request.members.iter().zip(pages).enumerate() {
+            let stand = match pages.len() {
+                1 if request.series.is_some() => Stand::InSeries,
+                1 => Stand::Alone,
+                members if index + 1 < members => Stand::Linked,
+                _ => Stand::LinkedLast,
+            };
+            self.add_member(member, page, stand);
         }
+    }
+
+    fn add_member(&mut self, member: &'a Member, number: usize, stand: Stand) {
+        let (operation, page, out) = (&member.operation, &mut self.pages[number], &mut self.stream);
+        let is_invalid = page.terms.complaint(&page.name, operation).is_some();
+        let place = page.add(operation);
+        let kind = Kind {
+            stand,
+            verb: format::verb(operation),
+            page: number,
+            has_extras: format::has_extras(operation, member.doubt, is_invalid),
+        };
+        let shared = (self.section).filter(|&(_, last)| last == kind && stand != Stand::Linked);
+        let start = shared.map_or(out.len(), |(start, _)| start);
+        if shared.is_none() {
+            out.extend([stand as u8, 0, 0, 0, 0, kind.verb]);
+            out.put_u16_le(number as u16 + 1);
+            out.push(kind.has_extras.into());
+            out.put_u16_le(place);
+            out.put_u16_le(place);
+        }
+        if let Some([a, b, ..]) = format::request(operation, member.doubt, is_invalid, out) {
+            page.want(|field| field.extend([b'x', a, b]));
+        }
+        // The header's end and last place grow with the section.
+        let end = out.len() as u32;
+        out[start + 1..][..4].copy_from_slice(&end.to_le_bytes());
+        out[start + 11..][..2].copy_from_slice(&place.to_le_bytes());
+        self.section = Some((start, kind));
     }
 
     pub(super) fn call(&self) -> Call {
@@ -158,6 +191,22 @@ impl<'a> Sheet<'a> {
 }
 
 impl<'a> Page<'a> {
+    /// Returns the place of the operation's order among the fields, which start with the head and
+    /// the rules.
+    fn add(&mut self, operation: &'a Operation) -> u16 {
+        self.orders.push(operation.order_id());
+        let place = 2 + self.orders.len() as u16;
+        match operation {
+            Operation::Deduct(order) | Operation::Check(order) | Operation::Repair(order, _) => {
+                self.want_tallies(order);
+            }
+            Operation::Show(_) => {}
+            Operation::Confirm(_) if self.terms.rules.further.is_empty() => {}
+            _ => self.tallied.push(place),
+        }
+        place
+    }
+
     fn want(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         if self.ahead_count < MAX_AHEAD {
             let at = self.ahead.len();
@@ -172,11 +221,10 @@ impl<'a> Page<'a> {
     fn want_tallies(&mut self, order: &'a Order) {
         let subject = order.subject.as_deref();
         self.want(|field| format::subject_field(subject).append_to(field));
-        self.has_tags |= !order.tags.is_empty();
         for index in 0..self.terms.rules.further.len() {
             let scope = self.terms.rules.further[index].scope;
             let value = scope.owner_in(subject, &order.tags);
-            if let Some(value) = value.filter(|value| self.listed.insert((scope, value))) {
+            if let Some(value) = value.filter(|value| self.listed.insert((index, value))) {
                 self.want(|field| format::tally_field(scope, value, field));
             }
         }
@@ -188,18 +236,16 @@ impl<'a> Page<'a> {
         let mut opening = opening(self.terms.seal(), self.witness, count + at_once);
         opening.put_u16_le(count as u16);
         let has_repeats = count > 1 && HashSet::from_iter(&self.orders).len() < count;
-        opening.extend([u8::from(has_repeats), self.has_tags.into()]);
+        opening.push(has_repeats.into());
         let plan = match purpose {
             Purpose::Settle(time) => &self.terms.rules.plan(time),
             _ => &self.terms.plan,
         };
-        // Where the list of what to read ahead starts, counted from 1.
-        opening.put_u32_le((opening.len() + 4 + plan.len() + 1) as u32);
         opening.extend(plan);
         if count > FEW {
-            opening.put_u16_le(self.returns.len() as u16);
+            opening.put_u16_le(self.tallied.len() as u16);
             opening.put_u16_le(self.ahead_count as u16);
-            (self.returns.iter()).for_each(|&place| opening.put_u16_le(place));
+            (self.tallied.iter()).for_each(|&place| opening.put_u16_le(place));
             opening.extend(&self.ahead);
         }
         call.arg((opening, &self.terms.stored));

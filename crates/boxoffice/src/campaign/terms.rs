@@ -2,7 +2,7 @@
 //! the plan of limits and periods that holds at a moment.
 //!
 //! This is the one place that turns limits into tallies. A new kind of limit is a new [`Scope`]
-//! with its owner and period here; the scripts treat all scopes alike.
+//! with its owner and period here; further.lua treats all such scopes alike.
 
 use bytes::BufMut;
 use jiff::civil::date;
@@ -11,7 +11,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::calendar::bounds;
 use super::format::{self, Bytes, Counted, Reset, Rules};
 use super::scope::Owner;
-use super::{Definition, Measure, Order, Period, Refusal, Scope, Tags};
+use super::{Definition, Measure, Operation, Period, Refusal, Scope, Tags};
 use crate::store::{Slot, Store};
 use crate::{Error, Result};
 
@@ -58,6 +58,14 @@ pub(super) struct Terms {
     /// When they were read, by the campaign's clock; and the plan for that moment.
     pub(super) read_at: Timestamp,
     pub(super) plan: Vec<u8>,
+    expected: Expected,
+}
+
+/// What a new order must name.
+struct Expected {
+    subject: bool,
+    /// Each tag that it may have, and whether it must.
+    tags: Vec<(String, bool)>,
 }
 
 impl Terms {
@@ -69,6 +77,7 @@ impl Terms {
         let rules = Bytes(&stored).rules()?;
         Ok(Self {
             plan: rules.plan(now),
+            expected: rules.expected(),
             read_at: now,
             clock,
             keys,
@@ -80,6 +89,28 @@ impl Terms {
 
     pub(super) fn definition(&self) -> &Definition {
         &self.rules.definition
+    }
+
+    /// What is wrong with the order of an operation, should it turn out to be new. A repair books
+    /// what has happened already, and so may lack a subject or a tag.
+    pub(super) fn complaint(&self, campaign: &str, operation: &Operation) -> Option<Error> {
+        let (order, Expected { subject, tags }) = (operation.order()?, &self.expected);
+        let is_unknown = |name: &&String| !tags.iter().any(|(tag, _)| tag == *name);
+        if let Some(tag) = order.tags.keys().find(is_unknown) {
+            return Some(Error::Invalid(self.definition().no_tag(tag)));
+        } else if matches!(operation, Operation::Repair(..)) {
+            return None;
+        }
+        let is_missing = |(tag, must): &&(String, bool)| *must && !order.tags.contains_key(tag);
+        let lack = match tags.iter().find(is_missing) {
+            Some((tag, _)) => format!("{tag}, so an order must have that tag"),
+            None if *subject && order.subject.is_none() => {
+                "subject, so an order must name one".into()
+            }
+            None => return None,
+        };
+        let complaint = format!("the campaign {campaign:?} has a limit for each {lack}");
+        Some(Error::Invalid(complaint))
     }
 
     /// Ends the nonce of every batch, and so tells this campaign's cursors from those of a namesake
@@ -146,8 +177,18 @@ impl Rules {
             || self.further.iter().any(is_allotted)
     }
 
-    fn needs_subject(&self) -> bool {
-        (self.scopes_of(Owner::Subject).into_iter()).any(|scope| self.is_limited(scope))
+    fn expected(&self) -> Expected {
+        let subjects = self.scopes_of(Owner::Subject);
+        let tags = self.further.iter().filter(|it| it.scope.period.is_none());
+        let is_limited = |scope| self.is_limited(scope);
+        let tag = |Counted { scope, .. }: &Counted| {
+            let is_required = self.scopes_of(scope.owner).into_iter().any(is_limited);
+            Some((scope.tag()?.to_owned(), is_required))
+        };
+        Expected {
+            subject: subjects.into_iter().any(is_limited),
+            tags: tags.filter_map(tag).collect(),
+        }
     }
 
     /// When a scope's period began and when it ends. A reset of the clock begins every period anew.
@@ -193,10 +234,6 @@ impl Rules {
     /// What plan.lua reads. The scopes are in the order in which their limits are checked.
     pub(super) fn plan(&self, now: Timestamp) -> Vec<u8> {
         let moment = self.moment(now);
-        let mut packed = vec![Scope::ORDER, Scope::TOTAL, Scope::DAY];
-        packed.extend([Scope::SUBJECT, Scope::SUBJECT_DAY]);
-        // The total is always checked, since usage must fit its record.
-        packed.retain(|&scope| scope == Scope::TOTAL || self.is_limited(scope));
         let mut further = Vec::from_iter(self.further.iter().map(|it| it.scope));
         further.sort();
 
@@ -209,54 +246,25 @@ impl Rules {
         out.put_f64_le(until.as_millisecond().max(now.as_millisecond() + 1) as f64);
         out.put_f64_le(self.since(Scope::DAY, &moment) as f64);
         out.put_u16_le(self.day_number(&moment));
-        out.extend([
-            shut.map_or(0, |why| format::reason(&why)),
-            self.needs_subject().into(),
-        ]);
+        let has_daily_limits = self.is_limited(Scope::DAY) || self.is_limited(Scope::SUBJECT_DAY);
+        let shut = shut.map_or(0, |why| format::reason(&why));
+        out.extend([shut, has_daily_limits.into()]);
         let Reset { at, seq } = self.reset;
         out.put_uint_le(at.as_millisecond() as u64, 6);
         out.put_uint_le(seq, 5);
         out.push(further.len() as u8);
         for scope in further {
-            self.put_limits(scope, &mut out);
+            out.push(self.first_reason(scope));
+            let limits = self.definition.limits.of(scope);
+            for measure in Measure::ALL {
+                // One more than the largest limit stands for none.
+                let none = measure.largest_limit() + 1;
+                out.put_f64_le(limits.get(measure).map_or(none as f64, |it| it as f64));
+            }
             out.put_uint_le(self.since(scope, &moment), 6);
-            out.push(self.is_limited(scope).into());
             format::owner_and_suffix(scope, &mut out);
         }
-        // rush.lua serves only subjects whose whole usage is of today, so the lower limit binds.
-        let [order, total, day, subject, subject_day] = [
-            Scope::ORDER,
-            Scope::TOTAL,
-            Scope::DAY,
-            Scope::SUBJECT,
-            Scope::SUBJECT_DAY,
-        ]
-        .map(|it| self.limits(it));
-        let own = [0, 1, 2].map(|measure| subject[measure].min(subject_day[measure]));
-        for limit in [&order[..2], &total, &day, &own].concat() {
-            out.put_f64_le(limit);
-        }
-        out.push(packed.len() as u8);
-        packed
-            .into_iter()
-            .for_each(|scope| self.put_limits(scope, &mut out));
         out
-    }
-
-    /// A scope's three limits, with one more than the largest for none.
-    fn limits(&self, scope: Scope) -> [f64; 3] {
-        let set = self.definition.limits.of(scope);
-        Measure::ALL.map(|it| {
-            set.get(it)
-                .map_or((it.largest_limit() + 1) as f64, |limit| limit as f64)
-        })
-    }
-
-    fn put_limits(&self, scope: Scope, out: &mut Vec<u8>) {
-        out.push(self.first_reason(scope));
-        self.limits(scope)
-            .into_iter()
-            .for_each(|limit| out.put_f64_le(limit));
     }
 
     /// The refusal that a script's number stands for, for an order with these tags.
@@ -271,24 +279,6 @@ impl Rules {
                 Refusal::TagLimitReached { limit, value, left }
             }
             None => Refusal::LimitReached { limit, left },
-        })
-    }
-
-    /// Says what a script has found wrong with an order.
-    pub(super) fn complaint(&self, campaign: &str, order: &Order) -> Error {
-        let declared = &self.definition.tags;
-        let is_missing = |tag: &&str| !order.tags.contains_key(*tag);
-        let limited = self.further.iter().filter(|it| self.is_limited(it.scope));
-        let missing = limited.filter_map(|it| it.scope.tag()).find(is_missing);
-        let unknown = order.tags.keys().find(|tag| !declared.contains(tag));
-        Error::Invalid(match (unknown, missing) {
-            (Some(tag), _) => self.definition.no_tag(tag),
-            (_, Some(tag)) => format!(
-                "the campaign {campaign:?} has a limit for each {tag}, so an order must have that tag"
-            ),
-            _ => format!(
-                "the campaign {campaign:?} has a limit for each subject, so an order must name one"
-            ),
         })
     }
 }

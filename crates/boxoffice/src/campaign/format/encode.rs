@@ -51,30 +51,61 @@ fn suffix(scope: Scope, out: &mut Vec<u8>) {
 }
 
 /// Names a request by its content, for twins.lua.
-pub(in crate::campaign) fn digest(parts: [&[u8]; 3]) -> [u8; 7] {
+pub(in crate::campaign) fn digest(parts: &[&[u8]]) -> [u8; 7] {
     let mut hash = sha1_smol::Sha1::new();
     parts.iter().for_each(|part| hash.update(part));
     let [a, b, c, d, e, f, g, ..] = hash.digest().bytes();
     [a, b, c, d, e, f, g]
 }
 
-/// Appends an operation as orders.lua takes it, and returns its digest if it has one. `book` counts
-/// from 1, and `linked` is how many operations stand or fall together, starting with this one.
-pub(in crate::campaign) fn operation(
-    (operation, doubt): (&Operation, Doubt),
-    (book, linked, is_in_series): (usize, usize, bool),
+/// The letter by which decide.lua knows an operation.
+pub(in crate::campaign) fn verb(operation: &Operation) -> u8 {
+    match operation {
+        Operation::Deduct(_) => b'G',
+        Operation::Check(_) => b'K',
+        Operation::Repair(..) => b'R',
+        Operation::Refund(_) => b'F',
+        Operation::Confirm(_) => b'C',
+        Operation::Cancel(_) => b'X',
+        Operation::Release(_) => b'U',
+        Operation::Show(_) => b'S',
+        Operation::InDoubt(operation, _) => verb(operation),
+    }
+}
+
+/// Whether an operation's request says more than its terms do.
+pub(in crate::campaign) fn has_extras(
+    operation: &Operation,
+    doubt: Doubt,
+    is_invalid: bool,
+) -> bool {
+    match operation {
+        Operation::Deduct(order) | Operation::Check(order) => {
+            is_invalid || doubt != Doubt::None || order.at_least.is_some()
+        }
+        other => matches!(other, Operation::Refund(_) | Operation::Repair(..)),
+    }
+}
+
+/// Appends an operation's request as request.lua takes it, if it has one. Returns its digest, if it
+/// has one.
+pub(in crate::campaign) fn request(
+    operation: &Operation,
+    doubt: Doubt,
+    is_invalid: bool,
     out: &mut Vec<u8>,
 ) -> Option<[u8; 7]> {
     let start = out.len();
-    out.put_u16_le(4 * book as u16 + 2 * u16::from(is_in_series));
-    terms(operation, out);
-    let (text, at_least) = match operation {
-        Operation::Deduct(order) | Operation::Check(order) => (Vec::new(), order.at_least),
-        Operation::Refund(refund) => (refund.id.clone().into_bytes(), None),
-        Operation::Repair(_, by) => (note(by), None),
-        _ => (Vec::new(), None),
+    let (asked, text, at_least) = match operation {
+        Operation::Deduct(it) | Operation::Check(it) => {
+            ([it.amount, it.units], Vec::new(), it.at_least)
+        }
+        Operation::Refund(it) => ([it.amount, it.units], it.id.clone().into_bytes(), None),
+        Operation::Repair(it, by) => ([it.amount, it.units], note(by), None),
+        _ => return None,
     };
-    if text.is_empty() && at_least.is_none() && doubt == Doubt::None && linked == 0 {
+    terms(operation, asked, out);
+    if !has_extras(operation, doubt, is_invalid) {
         return None;
     }
     // A refund's first attempt must look for the refusal of its second. A deduct's id is blocked.
@@ -84,9 +115,8 @@ pub(in crate::campaign) fn operation(
     };
     let at_least = at_least.map_or(-1.0, |amount| amount as f64).to_le_bytes();
     let id = operation.order_id().as_bytes();
-    let digest = has_digest.then(|| digest([&out[start + 2..], id, &[&at_least, &*text].concat()]));
-    out[start] |= 1;
-    out.extend([linked as u8, doubt as u8]);
+    let digest = has_digest.then(|| digest(&[&out[start..], id, &at_least, &text]));
+    out.extend([is_invalid.into(), doubt as u8]);
     out.extend(at_least);
     out.push(digest.map_or(0, |digest| digest.len() as u8));
     out.extend(digest.iter().flatten());
@@ -96,21 +126,10 @@ pub(in crate::campaign) fn operation(
 }
 
 /// A deduct's terms are those of its journal record.
-fn terms(operation: &Operation, out: &mut Vec<u8>) {
+fn terms(operation: &Operation, [amount, units]: [u64; 2], out: &mut Vec<u8>) {
     let order = operation.order();
-    let (verb, amount, units) = match operation {
-        Operation::Deduct(order) => (b'G', order.amount, order.units),
-        Operation::Check(order) => (b'K', order.amount, order.units),
-        Operation::Repair(order, _) => (b'R', order.amount, order.units),
-        Operation::Refund(refund) => (b'F', refund.amount, refund.units),
-        Operation::Confirm(_) => (b'C', 0, 0),
-        Operation::Cancel(_) => (b'X', 0, 0),
-        Operation::Release(_) => (b'U', 0, 0),
-        Operation::Show(_) => (b'S', 0, 0),
-        Operation::InDoubt(operation, _) => return terms(operation, out),
-    };
     let hold = order.and_then(|order| order.hold).unwrap_or_default();
-    let numbers = u128::from(verb)
+    let numbers = u128::from(verb(operation))
         | u128::from(amount) << 8
         | u128::from(units) << (7 * 8)
         | hold.as_millis() << (11 * 8);

@@ -7,8 +7,8 @@ mod rules;
 
 pub(super) use self::decode::{Bytes, Head, Outline, Recorded, StoredTally};
 pub(super) use self::encode::{
-    allotments, digest, double, journalled, operation, order_field, owner_and_suffix,
-    subject_field, tally_field, top_up,
+    allotments, digest, double, has_extras, journalled, order_field, owner_and_suffix, request,
+    subject_field, tally_field, top_up, verb,
 };
 pub(super) use self::rules::{Counted, Reset, Rules, definition};
 use super::Refusal;

@@ -12,6 +12,9 @@
 
 local encode, decode, sub = struct.pack, struct.unpack, string.sub
 
+local Book, adopt_plan, Twins = require('book'), require('plan'), require('twins')
+local Further, journal_act = require('further'), require('acts')
+
 local OPEN, PAUSED, SUSPENDED, CLOSED = 0, 15, 18, 19
 local NO_DOUBT, RELAYED, RETRY = 0, 1, 2
 local STALE, NOT_CLOSED, REFUSED_BEFORE, NOT_COUNTED = 24, 25, 28, 29
@@ -27,14 +30,7 @@ local time = Book.time()
 
 local function open()
   local book = Book.open(1, 4, time)
-  return book and Plan.adopt(book, ARGV[4], Book.REST) and book
-end
-
-local function commit(book)
-  if book.changed then
-    Tally.write_kept(book)
-  end
-  return Book.commit(book)
+  return book and adopt_plan(book, Book.REST) and book
 end
 
 local function refuse(reason, detail)
@@ -58,7 +54,7 @@ end
 
 local function set_rules(book, to)
   book.format = math.max(book.format, format)
-  Book.put(book, 'rules', to)
+  Book.set(book, 'rules', to)
   return 'D'
 end
 
@@ -99,16 +95,13 @@ local function allot(book)
     return refusal
   end
   local owner, suffix, since, at = decode('<Bc0Bc0I6', terms)
-  local in_all = { owner = owner, suffix = '', since = 0 }
-  local scope = suffix == '' and in_all or { owner = owner, suffix = suffix, since = since }
+  local scope = { owner = owner, suffix = suffix, since = since, new_values = {} }
   while at <= #terms do
     local value, limits
     value, limits, at = decode('<Hc0c24', terms, at)
-    local tally = Tally.further(book, scope, owner .. '=' .. value)
-    tally.allotment = limits
-    -- The tally in all is what lists a value.
-    Tally.keep(book, { tally, Tally.further(book, in_all, owner .. '=' .. value) })
+    Further.allot(book, scope, value, limits)
   end
+  Further.list_new_values(book, scope)
   return set_rules(book, new_rules)
 end
 
@@ -134,7 +127,7 @@ local function reset_clock(book)
   end
   book.now = time
   if tonumber(redis.call('HGET', book.key, 'known') or 0) > time then
-    Book.put(book, 'known', string.format('%d', time))
+    Book.set(book, 'known', string.format('%d', time))
   end
   return set_rules(book, sub(new_rules, 1, -12) .. encode('<I6I5', time, book.seq + 1))
 end
@@ -172,18 +165,16 @@ if kind == 'x' and book.mode == CLOSED then
 elseif kind == 'k' and book.now > time and book.mode ~= CLOSED and not book.fetched[3] then
   -- Holds are dated by the wrong clock, so all of them end first, in a batch of their own.
   local FOREVER = 2 ^ 48 - 2
-  Holds.expire_due(book, FOREVER)
-  commit(book)
+  require('overdue').expire_due(book, FOREVER)
+  Book.commit(book)
   book = open()
 end
 
 local answer = decide(book)
-if answer == 'D' and is_listed == 1 then
-  Book.journal_act(book, sub(ARGV[1], record_at))
-elseif answer == 'D' then
-  book.log[#book.log + 1], book.events = sub(ARGV[1], record_at), book.events + 1
+if answer == 'D' then
+  journal_act(book, Book.set, sub(ARGV[1], record_at), is_listed == 1)
 end
 if answer == 'D' or answer == 'P' and kind ~= 'e' then
-  Book.put(book, field, kind == 'a' and '' or terms)
+  Book.set(book, field, kind == 'a' and '' or terms)
 end
-return { answer, commit(book) }
+return { answer, Book.commit(book) }

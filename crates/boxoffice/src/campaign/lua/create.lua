@@ -5,11 +5,11 @@
 -- ARGV     then those of the book, with no fields
 -- Result   D  done    P  done before    !  it exists otherwise    J  a journal outlived its book
 
-local call, definition = redis.call, ARGV[2]
+local call, definition, Book = redis.call, ARGV[2], require('book')
 
 local head, first_definition = unpack(call('HMGET', KEYS[1], 'head', 'definition'))
 if head then
-  if first_definition ~= definition or not Book.can_read(head) then
+  if first_definition ~= definition or string.byte(head) > Book.NEWEST_FORMAT then
     return '!'
   end
   -- Waiting for the replicas proves something only after a write.
@@ -27,7 +27,7 @@ call('HSET', KEYS[1], 'head', blank_head, 'rules', ARGV[4], 'definition', defini
 call('ZADD', KEYS[3], '281474976710655', '')
 local book = Book.open(1, 3, Book.time())
 book.revision, book.next_expiry = 1, math.huge
-Book.put(book, 'created', struct.pack('<d', book.now))
-Book.journal_act(book, string.sub(ARGV[1], 2))
+Book.set(book, 'created', struct.pack('<d', book.now))
+require('acts')(book, Book.set, string.sub(ARGV[1], 2), true)
 Book.commit(book)
 return 'D'

@@ -1,25 +1,13 @@
--- An order's record, and the steps that change it. Nothing here decides or refuses.
+-- An order's record, and the steps that change it. Nothing here decides whether a step is allowed.
+-- Each step journals itself, and returns the order's new record.
 --
--- A step is taken in two parts. `Order.move` changes the tallies in memory, and can be undone.
--- `Order.record` writes the order and journals the step.
+-- An order is held (h), spent (s), expired (e), cancelled (c) or blocked (b).
 
 local encode, decode, sub = struct.pack, struct.unpack, string.sub
 
--- A step's letter in the journal; the state that it leads to, which is held (h), spent (s), expired
--- (e), cancelled (c) or blocked (b); whether it takes (1) or gives back (-1); and how many orders.
-local function effect_of(step)
-  if step == 'grant' then return 'G', 's', 1, 1 end
-  if step == 'hold' then return 'G', 'h', 1, 1 end
-  if step == 'confirm' then return 'C', 's' end
-  if step == 'cancel' then return 'X', 'c', -1, 1 end
-  if step == 'release' then return 'U', 'c', -1, 1 end
-  if step == 'expire' then return 'E', 'e', -1, 1 end
-  if step == 'refund' then return 'F', 's', -1, 0 end
-  if step == 'regrant' then return 'L', 's', 1, 1 end
-  if step == 'repair' then return 'R', 's', 1, 1 end
-  if step == 'void' then return 'V', 'c' end
-  if step == 'block' then return 'B', 'b' end
-end
+local Holds, move = require('holds'), require('tally')
+
+local Order = {}
 
 -- Decodes an order. `amount` and `units` are what it has left after any refunds.
 function Order.read(book, record)
@@ -46,85 +34,90 @@ function Order.tail(order)
   return at, sub(order.record, at + (order.refunded_amount and 11 or 1))
 end
 
--- Makes an operation be about all that its order has left.
-function Order.take_up(book, op)
-  local order = op.order
-  op.owners, op.subject, op.amount, op.units = order.owners, order.owners, order.amount, order.units
-  if book.further_scopes then
-    Tally.gather(book, op)
-  end
-end
-
--- Moves the tallies by a step, or with a `direction` of -1 moves them back.
-function Order.move(book, op, step, direction)
-  local _, _, sign, orders = effect_of(step)
-  if sign then
-    local charged = sign == 1 and book.now or op.order.charged
-    sign = sign * direction
-    Tally.move(book, op, sign * op.amount, sign * op.units, sign * orders, charged)
-  end
-end
-
--- The record of an order that exists, after a step.
-local function rewritten(book, op, step, state, sign)
-  local order, rest = op.order, sub(op.order.record, 13)
-  if order.state == 'h' then
-    Book.end_hold(book, op.field, op.amount, op.units)
-    if op.tallies then
-      Tally.hold(op.tallies, -1, order.charged, order.deadline)
+-- Journals a step by its letter, and writes the order's record, which is `state`, when it was
+-- `charged`, and then `rest`. A new order's rest is its terms and its subject's `previous` order.
+local function write(book, field, order, letter, amount, units, text, state, rest, previous)
+  local owners = order.owners
+  local terms =
+    encode('<c1I6I4I5Hc0B', letter, amount, units, order.batch, #owners, owners, #field - 2)
+  local record = encode('<c1I5I6', state, book.seq + 1, order.charged)
+    .. (previous and terms .. '\0' .. previous or rest or sub(order.record, 13))
+  if book.caches_orders then
+    if book.undo and book.undo[field] == nil then
+      book.undo[field] = book.cache[field] or false
     end
-  elseif step == 'refund' then
-    local at, previous = Order.tail(order)
-    rest = encode('<c0BI6I4c0', sub(order.record, 13, at - 1), 1,
-      (order.refunded_amount or 0) + op.amount, (order.refunded_units or 0) + op.units, previous)
-    book.cache[op.receipt], book.grows = encode('<I6I4', op.amount, op.units), true
-    Book.put(book, op.receipt, book.cache[op.receipt])
+    book.cache[field] = record
   end
-  return encode('<c1I5I6c0', state, book.seq + 1, sign == 1 and book.now or order.charged, rest)
-end
-
--- Writes an order after a step, journals the step, and returns the order's record.
-function Order.record(book, op, step)
-  local letter, state, sign = effect_of(step)
-  local order, field, terms = op.order, op.field, op.terms
-  -- A grant in full is journalled as it was asked for.
-  if letter ~= 'G' or not terms then
-    local number = letter == 'G' and op.duration or order and order.batch or 0
-    terms = encode('<c1I6I4I5Hc0B', letter, op.amount, op.units, number, #op.owners, op.owners,
-      #field - 2)
-  end
-  local subject, record = sign and book.cache[op.subject]
-  if order and order.state ~= 'b' then
-    record = rewritten(book, op, step, state, sign)
-  else
-    book.when = book.when or encode('<I5I6', book.seq + 1, book.now)
-    record = state .. book.when .. terms .. '\0' .. (subject and subject.newest or '')
-    book.grows = true
-    if subject then
-      subject.newest = field
-    end
-  end
-  if step == 'hold' then
-    Book.begin_hold(book, field, op.amount, op.units, book.now + op.duration)
-    Tally.hold(op.tallies or {}, 1, book.now, book.now + op.duration)
-  end
-  if sign == 1 and step ~= 'repair' then
-    book.grants = book.grants + 1
-  end
-
-  if subject then
-    Tally.write_subject(book, op.subject, subject)
-  end
-  if op.tallies then
-    Tally.keep(book, op.tallies)
-  end
-  Book.put(book, field, record)
-  if book.rewritten then
-    book.rewritten[field] = record
-  end
-  local log, text = book.log, op.extras.text
-  local count = #log
-  log[count + 1], log[count + 2] = terms, text and encode('<c0Hc0', field, #text, text) or field
-  book.events = book.events + 1
+  local writes, written, log, logged = book.writes, book.written + 2, book.log, book.logged + 2
+  writes[written - 1], writes[written], book.written = field, record, written
+  log[logged - 1], log[logged], book.logged =
+    terms, text and encode('<c0Hc0', field, #text, text) or field, logged
   return record
 end
+
+-- Spends a held order.
+function Order.confirm(book, field, order)
+  local further = book.further
+  if further then
+    further.move(book, further.split(book, order.owners), 0, 0, 0, order.charged, 'force', -1)
+  end
+  Holds.finish(book, field, order.amount, order.units)
+  return write(book, field, order, 'C', order.amount, order.units, nil, 's')
+end
+
+-- Gives back all that a held or spent order has left, and leaves it in `state`.
+local function give_back(book, field, order, letter, state)
+  local amount, units, is_held = order.amount, order.units, order.state == 'h'
+  move(book, order.owners, -amount, -units, -1, order.charged, is_held and -1 or 0)
+  if is_held then
+    Holds.finish(book, field, amount, units)
+  end
+  return write(book, field, order, letter, amount, units, nil, state)
+end
+
+function Order.cancel(book, field, order)
+  return give_back(book, field, order, order.state == 'h' and 'U' or 'X', 'c')
+end
+
+function Order.expire(book, field, order)
+  return give_back(book, field, order, 'E', 'e')
+end
+
+-- Cancels an expired order, which has nothing to give back.
+function Order.void(book, field, order)
+  return write(book, field, order, 'V', 0, 0, nil, 'c')
+end
+
+function Order.refund(book, field, order, amount, units, id)
+  move(book, order.owners, -amount, -units, 0, order.charged, 0)
+  local at, previous = Order.tail(order)
+  local rest = encode('<c0BI6I4c0', sub(order.record, 13, at - 1), 1,
+    (order.refunded_amount or 0) + amount, (order.refunded_units or 0) + units, previous)
+  return write(book, field, order, 'F', amount, units, id, 's', rest)
+end
+
+-- Spends an expired order again.
+function Order.regrant(book, field, order)
+  move(book, order.owners, order.amount, order.units, 1, book.now, 0)
+  order.charged, book.grants = book.now, book.grants + 1
+  return write(book, field, order, 'L', order.amount, order.units, nil, 's')
+end
+
+-- Spends an order whatever the limits say. It is expired, or else it has no record of its own yet.
+function Order.repair(book, field, order, note)
+  local is_new = order.state ~= 'e'
+  order.charged, book.grows = book.now, book.grows or is_new
+  local previous =
+    move(book, order.owners, order.amount, order.units, 1, book.now, 0, is_new and field)
+  return write(book, field, order, 'R', order.amount, order.units, note, 's', nil,
+    is_new and previous)
+end
+
+-- Takes an id that no order has, so that none can be granted under it.
+function Order.block(book, field)
+  book.grows = true
+  local nothing = { owners = 's', batch = 0, charged = book.now }
+  return write(book, field, nothing, 'B', 0, 0, nil, 'b', nil, '')
+end
+
+return Order

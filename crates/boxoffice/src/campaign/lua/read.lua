@@ -6,7 +6,7 @@
 -- Result   the head; the moment that was read; what the reader returns. Or '' if the book is not as
 --          the caller knows it
 
-local call, decode = redis.call, struct.unpack
+local call, decode, Book = redis.call, struct.unpack, require('book')
 
 local readers = {}
 

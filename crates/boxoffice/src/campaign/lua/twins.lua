@@ -6,12 +6,12 @@
 -- its twin to another.
 -- A request that was itself a second attempt is remembered as nobody's.
 
-local sub = string.sub
+local sub, Book = string.sub, require('book')
 
 -- The refusals of the last hour in a digest's field, newest first; and the field.
 local function recent(book, digest)
   local field = 'x' .. sub(digest, 1, 2)
-  local refusals = book.cache[field] or Book.fetch(book, field) or ''
+  local refusals = book.cache[field] or Book.fetch(book, field)
   for at = 1, #refusals, 12 do
     if struct.unpack('<I4', refusals, at + 8) + 3600 < book.now / 1000 then
       return sub(refusals, 1, at - 1), field
@@ -21,21 +21,20 @@ local function recent(book, digest)
 end
 
 -- `sender` is this process, or nil if the request was a second attempt.
-function Twins.remember(book, digest, sender)
+local function remember(book, digest, sender)
   local refusals, field = recent(book, digest)
   local refusal = sub(digest, 3) .. (sender or '\0\0\0')
   if not string.find(refusals, refusal, 1, true) then
     refusals = struct.pack('<c8I4c0', refusal, book.now / 1000, sub(refusals, 1, 12 * 15))
-    book.cache[field] = refusals
-    Book.put(book, field, refusals)
+    Book.set(book, field, refusals)
   end
 end
 
 -- `sender` is this process if another copy of the request may exist, and otherwise nil.
-function Twins.was_refused(book, digest, sender)
-  local refusals, request = recent(book, digest), sub(digest, 3)
+local function was_refused(book, digest, sender)
+  local refusals = recent(book, digest)
   for at = 1, #refusals, 12 do
-    if sub(refusals, at, at + 4) == request then
+    if sub(refusals, at, at + 4) == sub(digest, 3) then
       local refuser = sub(refusals, at + 5, at + 7)
       if refuser == '\0\0\0' or sender and refuser ~= sender then
         return true
@@ -44,3 +43,5 @@ function Twins.was_refused(book, digest, sender)
   end
   return false
 end
+
+return { remember = remember, was_refused = was_refused }

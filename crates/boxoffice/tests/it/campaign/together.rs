@@ -87,13 +87,14 @@ async fn linked_operations_whose_reply_is_lost_have_one_effect() {
 
 const CUSTOMERS: u64 = 1_500;
 
-/// A customer's order for the shop. Some share a phone or a device with another.
+/// A customer's order for the shop. Some share a phone or a device with another. Half go to one
+/// cinema, so that its limit binds before the total does, whichever process is fastest.
 fn ticket(number: u64) -> Order {
     (Order::new(number.to_string(), 1_500).subject((number % 1_400).to_string()))
-        .tag("cinema", (number * (number + 1) / 2 % 19).to_string())
+        .tag("cinema", (number % 19).min(9).to_string())
         .tag("show", (number * number % 31).to_string())
         .tag("device", (number % 1_300).to_string())
-        .units(1 + number % 3)
+        .units(1 + number / 3 % 3)
         .at_least(1)
 }
 
@@ -134,7 +135,7 @@ async fn a_promotion_across_processes_refuses_no_order_that_fits() {
         return;
     }
     let node = Node::start().await;
-    let shop = (budget(500_000).time_zone("Asia/Shanghai".parse().unwrap()))
+    let shop = (budget(400_000).time_zone("Asia/Shanghai".parse().unwrap()))
         .hours("Fri 10:00-12:00".parse().unwrap())
         .tag("cinema")
         .tag("show")
@@ -163,7 +164,7 @@ async fn a_promotion_across_processes_refuses_no_order_that_fits() {
         }
     }
     let (shop, bank) = (verified(&shop).await, verified(&bank).await);
-    assert_eq!((shop.spent.amount, shop.spent.orders), (500_000, winners));
+    assert_eq!((shop.spent.amount, shop.spent.orders), (400_000, winners));
     assert_eq!((bank.spent.amount, bank.held.amount), (500 * winners, 0));
     assert!(shop.refusals.len() > 1, "{:?}", shop.refusals);
 }
