@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use futures_util::future::join_all;
 use smallvec::SmallVec;
 use tokio::time::Instant;
@@ -88,6 +88,7 @@ impl Combine for Books {
             turned_away: None,
         };
         let mut waiting: Vec<_> = requests.into_iter().enumerate().collect();
+        put_alike_together(&mut waiting);
         loop {
             waiting = errand.round(waiting).await;
             if waiting.is_empty() {
@@ -98,6 +99,26 @@ impl Combine for Books {
                 return Ok(errand.replies);
             }
         }
+    }
+}
+
+/// The script takes a run of like operations faster than a mix. Each campaign's new orders keep the
+/// order that they came in, and so does a batch in which it might matter.
+fn put_alike_together(waiting: &mut [Waiting]) {
+    fn kind((_, request): &Waiting) -> (u8, &str) {
+        let first = &request.members[0];
+        let may_go_first = request.series.is_none() && !request.is_together && request.is_urgent();
+        let verb = may_go_first.then(|| format::verb(&first.operation));
+        (verb.unwrap_or(u8::MAX), &first.campaign)
+    }
+    if waiting.is_sorted_by_key(kind) {
+        return;
+    }
+    let mut seen = HashSet::default();
+    let mut members = waiting.iter().flat_map(|(_, request)| &request.members);
+    if members.all(|it| seen.insert(it.operation.order_id())) {
+        drop(seen);
+        waiting.sort_by(|a, b| kind(a).cmp(&kind(b)));
     }
 }
 

@@ -30,7 +30,7 @@ macro_rules! script {
 }
 
 pub(super) static ORDERS: Script = script!(
-    "orders" with "call", "book", "plan", "subject", "sell", "section", "ahead", "holds", "request",
+    "orders" with "call", "book", "plan", "subject", "sell", "section", "refusal", "ahead", "holds", "request",
     "twins", "further", "together", "operation", "decide", "order", "tally", "deduct", "overdue",
     "witness", "acts"
 );

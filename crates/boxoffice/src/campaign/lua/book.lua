@@ -8,7 +8,7 @@
 --   the rules    as the caller knows them
 --   fields       to be read along with the head
 
-local call, HEAD, NEWEST_FORMAT = redis.call, '<Bdddddddddddddddddc48', 2
+local call, HEAD = redis.call, '<Bdddddddddddddddddc48'
 
 -- Redis's time, in milliseconds.
 local function time()
@@ -31,29 +31,16 @@ end
 local function set(book, field, value)
   local cache, changed, undo = book.cache, book.changed or {}, book.undo
   if undo then
-    undo[field] = undo[field] or cache[field]
+    local count = #undo
+    undo[count + 1], undo[count + 2] = field, cache[field] or false
   end
   cache[field], changed[field], book.changed = value, true, changed
-end
-
--- The refusals of a sell-out are all alike.
-local last_reason, last_left, last_answer
-
--- Counts a refusal, unless it `is_check`, and returns its answer.
-local function refuse(book, reason, left, is_check)
-  if not is_check then
-    local refusals = book.refusals or {}
-    refusals[reason], book.refusals = (refusals[reason] or 0) + 1, refusals
-  end
-  if reason ~= last_reason or left ~= last_left then
-    last_reason, last_left, last_answer = reason, left, struct.pack('<c1Bd', 'N', reason, left)
-  end
-  return last_answer
 end
 
 -- Returns the book, or nil if it is not as the caller knows it; and where the next one's ARGV
 -- start. The campaign's clock is `now`, except that it stands still rather than run backwards.
 local function open(first_key, first_arg, now)
+  local NEWEST_FORMAT = 2
   local nonce, witness, count = struct.unpack('<c6c6H', ARGV[first_arg])
   local key, next_arg = KEYS[first_key], first_arg + 2 + count
   local fetched = call('HMGET', key, 'head', 'rules', unpack(ARGV, first_arg + 2, next_arg - 1))
@@ -137,7 +124,6 @@ local function commit(book)
 end
 
 return {
-  REST = 27, NEWEST_FORMAT = NEWEST_FORMAT,
-  time = time, open = open, head = head, commit = commit, ignore_memory_limit = ignore_memory_limit,
-  fetch = fetch, set = set, refuse = refuse,
+  time = time, open = open, fetch = fetch, set = set,
+  head = head, commit = commit, ignore_memory_limit = ignore_memory_limit, REST = 27,
 }

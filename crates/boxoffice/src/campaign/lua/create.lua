@@ -9,7 +9,8 @@ local call, definition, Book = redis.call, ARGV[2], require('book')
 
 local head, first_definition = unpack(call('HMGET', KEYS[1], 'head', 'definition'))
 if head then
-  if first_definition ~= definition or string.byte(head) > Book.NEWEST_FORMAT then
+  local NEWEST_FORMAT = 2
+  if first_definition ~= definition or string.byte(head) > NEWEST_FORMAT then
     return '!'
   end
   -- Waiting for the replicas proves something only after a write.

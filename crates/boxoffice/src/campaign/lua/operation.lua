@@ -16,8 +16,7 @@
 -- An order in an answer ends with the byte 255, which no text has. section.lua answers ~ if a book
 -- is not as the caller knows it, and together.lua answers - for those that another has failed.
 
-local Book, Call, Order = require('book'), require('call'), require('order')
-local VERBS = require('decide')
+local Call, Order, VERBS = require('call'), require('order'), require('decide')
 
 local NO_REQUEST = {}
 
@@ -40,7 +39,7 @@ local function decline(book, verb, field, record, request, verdict, reason, left
     and not make_final(book, field, verb == 'G' and not record, request, reason) then
     return 'M'
   elseif verdict == 'refused' then
-    local refusal = Book.refuse(book, reason, left or 0, verb == 'K')
+    local refusal = require('refusal')(book, reason, left or 0, verb == 'K')
     return record and 'O' .. string.sub(refusal, 2) .. record .. '\255' or refusal
   elseif verdict == 'conflict' then
     return '!' .. record .. '\255'

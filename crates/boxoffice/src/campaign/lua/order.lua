@@ -43,8 +43,9 @@ local function write(book, field, order, letter, amount, units, text, state, res
   local record = encode('<c1I5I6', state, book.seq + 1, order.charged)
     .. (previous and terms .. '\0' .. previous or rest or sub(order.record, 13))
   if book.caches_orders then
-    if book.undo and book.undo[field] == nil then
-      book.undo[field] = book.cache[field] or false
+    local undo = book.undo
+    if undo then
+      undo[#undo + 1], undo[#undo + 2] = field, book.cache[field] or false
     end
     book.cache[field] = record
   end

@@ -12,7 +12,8 @@ return function(books, start, answers, answered, group)
   local stand, section_end, verb, number, extras, place, last, at =
     struct.unpack('<c1I4c1HBHH', Call.stream, start)
   local book, shift, has_extras = books[number], answered + 1 - place, extras == 1
-  if group and book then
+  -- The last of a group needs no saving, since an operation that fails changes nothing.
+  if stand == 't' and book then
     group.save(book)
   end
   while book and place <= last and not (stand == 's' and book.is_waiting) do

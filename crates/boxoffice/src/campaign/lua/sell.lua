@@ -31,7 +31,7 @@ return function(book, stream, at, place, last, answers, shift, read_extras, is_w
       day_amount - today.amount, day_units - today.units, day_orders - today.orders
   end
   local sold_amount, sold_units, sold = 0, 0, 0
-  local reason, left, tally
+  local reason, left, tally, refuse, holds
 
   while place <= last do
     local field = args[offset + place]
@@ -102,15 +102,19 @@ return function(book, stream, at, place, last, answers, shift, read_extras, is_w
     if reason and is_wary or not answers then
       break
     elseif reason then
-      answers[shift + place] = Book.refuse(book, reason, left)
+      refuse = refuse or require('refusal')
+      answers[shift + place] = refuse(book, reason, left)
     else
       local terms = sub(stream, at, terms_end - 1)
       local order = (hold > 0 and 'h' or 's') .. when .. terms .. '\0' .. previous
       if hold > 0 then
-        require('holds').begin(book, field, amount, units, book.now + hold)
+        holds = holds or require('holds')
+        holds.begin(book, field, amount, units, book.now + hold)
       end
       if undo then
-        undo[subject], undo[field] = undo[subject] or cache[subject], false
+        local count = #undo
+        undo[count + 1], undo[count + 2], undo[count + 3], undo[count + 4] =
+          subject, cache[subject], field, false
       end
       if caches_orders then
         cache[field] = order

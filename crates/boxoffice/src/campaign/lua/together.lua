@@ -5,50 +5,47 @@
 local run, stream = require('section'), require('call').stream
 
 local Group = {}
--- How each book stood before the group; and whether the last operation is running.
-local saved, count, is_last = {}, 0, false
+-- How a book stood before each operation so far.
+local saved, count = {}, 0
 
--- While a book has an `undo`, whoever changes its cache notes there what the field had at first.
--- The last operation needs none of this, since one that fails changes nothing.
+-- Once a book has an `undo`, whoever changes its cache adds the field and its old value to that.
 function Group.save(book)
-  if not (is_last or book.undo) then
-    local total, held, today = book.total, book.held, book.today
-    book.undo, count = {}, count + 1
-    saved[count] = {
-      book, book.written, book.logged, book.grants, book.grows or false,
-      total.amount, total.units, total.orders, held.amount, held.units, held.orders,
-      today.amount, today.units, today.orders,
-      book.new_holds and #book.new_holds or 0, book.ended_holds and #book.ended_holds or 0,
-    }
-  end
+  local total, held, today = book.total, book.held, book.today
+  book.undo, count = book.undo or {}, count + 1
+  saved[count] = {
+    book, #book.undo, book.new_holds and #book.new_holds, book.ended_holds and #book.ended_holds,
+    book.written, book.logged, book.grants, book.grows,
+    total.amount, total.units, total.orders, held.amount, held.units, held.orders,
+    today.amount, today.units, today.orders,
+  }
 end
 
 local function shorten(list, length)
-  for i = list and #list or 0, length + 1, -1 do
+  for i = list and #list or 0, (length or 0) + 1, -1 do
     list[i] = nil
   end
 end
 
-local function go_back(book, ...)
-  local total, held, today = book.total, book.held, book.today
-  local new_holds, ended_holds
+local function go_back(book, undone, new_holds, ended_holds, ...)
+  local total, held, today, undo = book.total, book.held, book.today, book.undo
   book.written, book.logged, book.grants, book.grows,
     total.amount, total.units, total.orders, held.amount, held.units, held.orders,
-    today.amount, today.units, today.orders, new_holds, ended_holds = ...
-  shorten(book.new_holds, new_holds)
-  shorten(book.ended_holds, ended_holds)
-  for field, value in pairs(book.undo) do
+    today.amount, today.units, today.orders = ...
+  for i = #undo, undone + 2, -2 do
+    local field, value = undo[i - 1], undo[i]
     book.cache[field] = value
     if value == '' and book.changed then
       book.changed[field] = nil
     end
   end
-  book.undo = false
+  shorten(undo, undone)
+  shorten(book.new_holds, new_holds)
+  shorten(book.ended_holds, ended_holds)
 end
 
 function Group.restore()
-  for i = 1, count do
-    go_back(unpack(saved[i]))
+  for i = count, 1, -1 do
+    go_back(unpack(saved[i], 1, 17))
   end
   count = 0
 end
@@ -57,7 +54,7 @@ end
 return function(books, at, answers, answered)
   local first, failed = answered + 1, false
   repeat
-    is_last = string.sub(stream, at, at) == 'l'
+    local is_last = string.sub(stream, at, at) == 'l'
     if failed then
       at, answered = struct.unpack('<xI4', stream, at) + 1, answered + 1
     else
@@ -71,9 +68,6 @@ return function(books, at, answers, answered)
     for i = first, answered do
       answers[i] = i == failed and answers[i] or '-'
     end
-  end
-  for i = 1, count do
-    saved[i][1].undo = false
   end
   count = 0
   return at, answered
