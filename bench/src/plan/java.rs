@@ -2,11 +2,11 @@
 
 use std::process::Command;
 
+use super::target::{Against, Aim, Metric, Target};
 use super::throttles::{LOOSE_RATE, TIGHT_RATE};
 use super::{Contender, Row};
 use crate::protocol::Implementation::{self, *};
 use crate::protocol::{Mix, Workload};
-use crate::report::{Against, Aim, Metric, Target};
 
 const JVMS: u64 = 2;
 const LOCKS: &[Implementation] = &[JedisSetnx, SpringSpin, SpringPubsub, Redisson];

@@ -1,9 +1,9 @@
 //! The lock's rows.
 
+use super::target::{Against, Aim, Metric, Target};
 use super::{Contender, Row, Topology};
 use crate::protocol::Implementation::{self, *};
 use crate::protocol::{Driver, Pace, Sharing, Workload};
-use crate::report::{Against, Aim, Metric, Target};
 
 const PEERS: &[Implementation] = &[
     SetnxSpin,

@@ -1,9 +1,9 @@
 //! The campaign's rows.
 
+use super::target::{Against, Aim, Metric};
 use super::{Contender, Row, Topology};
 use crate::protocol::Implementation::{self, *};
 use crate::protocol::{Mix, Workload};
-use crate::report::{Against, Aim, Metric};
 
 const SETNX_LOCKS: &[Implementation] = &[Setnx3ms, SetnxRandom, SetnxQueue];
 

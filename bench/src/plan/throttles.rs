@@ -1,9 +1,9 @@
 //! The rows of the flight and the throttles.
 
 use super::Row;
+use super::target::{Against, Metric};
 use crate::protocol::Implementation::*;
 use crate::protocol::{Pace, Workload};
-use crate::report::{Against, Metric};
 
 /// Most requests on a hot key are refused.
 pub(super) const TIGHT_RATE: Workload = Workload::Rate {

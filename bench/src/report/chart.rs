@@ -1,7 +1,7 @@
 //! One SVG for a row: each contender's rate as a bar, and the tail of its waits as a line.
 
 use super::figures::TAIL;
-use super::table::number;
+use super::number::number;
 use super::{Figures, RowResult};
 use crate::protocol::Implementation;
 

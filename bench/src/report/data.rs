@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::Results;
-use super::table::{FIGURES, figures, number};
+use super::number::number;
+use super::table::{FIGURES, figures};
 
 const SETTING: [&str; 7] = [
     "row",

@@ -2,14 +2,16 @@
 
 mod chart;
 mod data;
+mod entry;
 mod figures;
+mod number;
 mod publish;
 mod results;
 mod table;
-mod target;
+mod verdict;
 
+pub(crate) use entry::Entry;
 pub(crate) use figures::{Costs, Figures};
 pub(crate) use publish::publish;
-pub(crate) use results::{Entry, Results, RowResult};
+pub(crate) use results::{Results, RowResult};
 pub(crate) use table::{row_section, verdicts_table};
-pub(crate) use target::{Against, Aim, Metric, Target};

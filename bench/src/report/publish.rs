@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::chart::chart;
 use super::table::table;
-use super::target::Verdict;
+use super::verdict::Verdict;
 use super::{Results, RowResult, data, verdicts_table};
 use crate::plan;
 

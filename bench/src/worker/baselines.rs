@@ -87,7 +87,7 @@ impl Operation for OneCall {
                     }
                 }
             }
-            _ => return Err(super::unsupported(self.job)),
+            _ => return Err(super::callers::unsupported(self.job)),
         };
         Ok(Done::with(counts))
     }

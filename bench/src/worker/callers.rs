@@ -1,9 +1,10 @@
 //! Runs a job's callers, and times them.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rustix::time::{ClockId, clock_gettime};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
@@ -112,4 +113,15 @@ fn random_gap(draw: u64, mean_us: u64) -> Duration {
 fn cpu_time() -> Duration {
     let time = clock_gettime(ClockId::ProcessCPUTime);
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+pub(super) fn hear() -> Result<String> {
+    Ok(io::stdin()
+        .lines()
+        .next()
+        .context("the harness has gone")??)
+}
+
+pub(super) fn unsupported(job: &Job) -> anyhow::Error {
+    anyhow::anyhow!("{} cannot run {:?}", job.implementation, job.load.workload)
 }

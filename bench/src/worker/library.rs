@@ -63,7 +63,7 @@ pub(super) async fn run(job: &'static Job) -> Result<Report> {
             )
             .await
         }
-        Workload::Tour => Err(super::unsupported(job)),
+        Workload::Tour => Err(super::callers::unsupported(job)),
     };
     client.close().await;
     report

@@ -152,7 +152,7 @@ impl Setnx {
             Implementation::Setnx3ms => ((3, 3), 0),
             Implementation::SetnxRandom => ((5, 20), 0),
             Implementation::SetnxQueue => ((1, 1), job.load.names),
-            _ => return Err(super::unsupported(job)),
+            _ => return Err(super::callers::unsupported(job)),
         };
         let queues = (0..queues).map(|number| (job.name(number), Mutex::new(())));
         Ok(Self {

@@ -13,9 +13,10 @@ mod shell;
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio::runtime::Builder;
 
+use self::callers::hear;
 use crate::protocol::{Implementation, Job, Report, Workload};
 
 pub(crate) use baselines::connect;
@@ -47,15 +48,4 @@ async fn work(job: &'static Job) -> Result<Report> {
         Workload::Orders { mix } => orders::run(job, mix).await,
         _ => baselines::run(job).await,
     }
-}
-
-fn hear() -> Result<String> {
-    Ok(io::stdin()
-        .lines()
-        .next()
-        .context("the harness has gone")??)
-}
-
-fn unsupported(job: &Job) -> anyhow::Error {
-    anyhow::anyhow!("{} cannot run {:?}", job.implementation, job.load.workload)
 }

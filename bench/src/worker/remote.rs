@@ -96,7 +96,7 @@ impl Till for Service {
     async fn serve(&self, request: Request) -> Result<bool> {
         ensure!(
             request.action == Action::Deduct,
-            super::unsupported(self.job)
+            super::callers::unsupported(self.job)
         );
         let line = format!(
             "PUT /v1/campaigns/{}/orders/{}",
@@ -130,7 +130,7 @@ impl Operation for Service {
                 format!("PUT /v1/gates/{name}/entries/{id}"),
                 format!(r#"{{"period_ms":{}}}"#, HOUR.as_millis()),
             ),
-            _ => return Err(super::unsupported(self.job)),
+            _ => return Err(super::callers::unsupported(self.job)),
         };
         Ok(Done::with(self.accepted(&request, &body).await?))
     }

@@ -78,7 +78,10 @@ impl Till for Shell {
             subject,
             amount,
         } = request;
-        ensure!(action == Action::Deduct, super::unsupported(self.0));
+        ensure!(
+            action == Action::Deduct,
+            super::callers::unsupported(self.0)
+        );
         let deduct =
             format!("order deduct {campaign} {order} --subject {subject} --amount {amount}");
         self.accepted(&deduct).await
@@ -104,7 +107,7 @@ impl Operation for Shell {
             }
             Workload::Counter => format!("counter add {name}"),
             Workload::Gate => format!("gate enter {name} --period 1h"),
-            _ => return Err(super::unsupported(self.0)),
+            _ => return Err(super::callers::unsupported(self.0)),
         };
         Ok(Done::with(self.accepted(&words).await?))
     }

@@ -25,7 +25,7 @@ pub(crate) struct Inner {
     pub(crate) store: Store,
     pub(crate) flights: Arc<Flights>,
     pub(crate) throttles: Arc<Throttles>,
-    pub(crate) campaigns: Campaigns,
+    pub(crate) campaigns: Arc<Campaigns>,
 }
 
 impl Client {
@@ -149,7 +149,7 @@ impl ClientBuilder {
             locks: Locks::new(&store, lease),
             flights: Arc::new(Flights::new(&store)),
             throttles: Arc::new(Throttles::new(&store)),
-            campaigns: Campaigns::new(&store),
+            campaigns: Arc::new(Campaigns::new(&store)),
             store,
         })))
     }

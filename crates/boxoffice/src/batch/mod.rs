@@ -4,13 +4,13 @@
 //! next gathers meanwhile. There is no timer: a lone call goes at once, and batches grow with the
 //! load. A lane, and its task, end soon after its work does.
 
+mod combine;
 mod queue;
 #[cfg(test)]
 mod tests;
 
 use std::collections::hash_map::Entry;
 use std::future::poll_fn;
-use std::hash::Hash;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
@@ -21,7 +21,9 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 
-use self::queue::{Answer, Callback, Queue, Taken, Waiting};
+pub(crate) use self::combine::Combine;
+pub(crate) use self::queue::Priority;
+use self::queue::{Answer, Callback, Queue, Taken, Waiting, runtime_stopped};
 use crate::store::Store;
 use crate::tasks::{Tasks, Unflushed};
 use crate::{Error, Result};
@@ -32,43 +34,6 @@ const MAX_QUEUED: usize = 250_000;
 /// An idle lane is kept for this long at most, because starting its task costs a lone call more than
 /// the rest of the batcher does.
 const LINGER: Duration = Duration::from_millis(20);
-
-/// How one kind of request is sent to Redis in bulk.
-pub(crate) trait Combine: Send + Sync + 'static {
-    /// Requests with equal lanes can share a batch.
-    type Lane: Clone + Eq + Hash + Send + Sync;
-    type Request: Send;
-    type Reply: Send;
-
-    /// Names the batcher in metrics and errors.
-    const NAME: &'static str;
-    /// The most that a batch weighs, unless one request alone weighs more.
-    const MAX_WEIGHT: usize;
-
-    fn weight(_request: &Self::Request) -> usize {
-        1
-    }
-
-    /// [`Store::shard_index`] of the lane's keys. Each shard has its own room in the queue, so that
-    /// a backlog for one that is down leaves the others alone.
-    fn shard(&self, lane: &Self::Lane) -> usize;
-
-    /// Answers each request, in order, by the deadline.
-    fn send(
-        &self,
-        lane: &Self::Lane,
-        requests: Vec<Self::Request>,
-        deadline: Instant,
-    ) -> impl Future<Output = Result<Vec<Result<Self::Reply>>>> + Send;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Priority {
-    /// New work.
-    Normal,
-    /// Work that keeps or returns something. It overtakes a backlog.
-    Urgent,
-}
 
 pub(crate) struct Batcher<C: Combine>(Arc<Shared<C>>);
 
@@ -203,11 +168,6 @@ impl<C: Combine> Clone for Batcher<C> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
-}
-
-fn runtime_stopped() -> Error {
-    let cause = "the runtime that this client was connected on has stopped";
-    Error::OutcomeUnknown(cause.into())
 }
 
 fn fail_overdue<C: Combine>(answers: Vec<Answer<C>>) {

@@ -6,8 +6,21 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::{Combine, Priority, runtime_stopped};
-use crate::Result;
+use super::Combine;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Priority {
+    /// New work.
+    Normal,
+    /// Work that keeps or returns something. It overtakes a backlog.
+    Urgent,
+}
+
+pub(super) fn runtime_stopped() -> Error {
+    let cause = "the runtime that this client was connected on has stopped";
+    Error::OutcomeUnknown(cause.into())
+}
 
 pub(super) enum Answer<C: Combine> {
     Caller(oneshot::Sender<Result<C::Reply>>),

@@ -9,8 +9,7 @@ use super::definition::at_most;
 use super::format::{self, Bytes, Reset, Rules};
 use super::terms::Keys;
 use super::{
-    Allotment, Applied, Campaign, Definition, Note, Outcome, Refusal, Scope, TopUp, listing,
-    scripts,
+    Allotment, Campaign, Definition, Note, Outcome, Refusal, Scope, Status, TopUp, names, scripts,
 };
 use crate::store::{Call, Needs};
 use crate::{Error, Result, name};
@@ -19,6 +18,16 @@ use crate::{Error, Result, name};
 pub const MAX_ALLOTMENTS: usize = 1_000_000;
 /// How many of them one script sets. The longest values then still fit one journal record.
 const ALLOTMENTS_AT_ONCE: usize = 200;
+
+/// What an operator's act did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Applied {
+    /// The campaign afterwards.
+    pub status: Status,
+    /// It had been done before; this changed nothing.
+    pub replayed: bool,
+}
 
 impl Campaign {
     /// Creates the campaign. Creating it again with the definition that it was created with
@@ -65,7 +74,7 @@ impl Campaign {
                 )));
             }
         };
-        listing::add_new(store, name, deadline)
+        names::add_new(store, name, deadline)
             .await
             .map_err(done_but)?;
         (self.books().learn(name, deadline).await).map_err(done_but)?;

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use super::cursor::Mark;
 use super::format::{self, Bytes, Head, NEWEST_FORMAT};
 use super::terms::{Keys, Terms};
-use super::{listing, scripts};
+use super::{names, scripts};
 use crate::store::{Call, Needs, Slot, Store};
 use crate::{Error, Result};
 
@@ -151,7 +151,7 @@ impl Books {
             let group = String::from_utf8(group).map_err(|_| format::damaged())?;
             return Ok(Found::Signpost { group });
         } else if listed.is_none() && !self.known.lock().contains_key(name) {
-            listing::add_soon(&self.store, name);
+            names::add_soon(&self.store, name);
         }
         let time = Timestamp::from_millisecond(seconds * 1000 + micros / 1000);
         let clock = Bytes(&head).head()?.clock;

@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use crc16::{State, XMODEM};
 
-use super::Campaign;
-use super::terms::Keys;
 use crate::{Error, Result};
 
 /// Names one entry for all time. Its imprint, the time and a random number, is shared by the entries
@@ -78,14 +76,6 @@ impl Cursor {
                 imprint,
             })),
         }
-    }
-}
-
-impl Campaign {
-    pub(super) fn as_owner(&self) -> Owner {
-        let key = Keys::new(&self.books().store, self.name(), None).journal;
-        let [a, b, c, d, ..] = sha1_smol::Sha1::from(key).digest().bytes();
-        [a, b, c, d]
     }
 }
 

@@ -11,11 +11,11 @@ use smallvec::SmallVec;
 use tokio::time::Instant;
 
 use super::answer::{Answer, Answers};
+use super::arguments::{Arguments, Intent};
 use super::book::Books;
 use super::cursor::Mark;
 use super::format::{self, Bytes};
 use super::request::{Lane, Member, Reply, Request, Series};
-use super::sheet::{Purpose, Sheet};
 use super::terms::Terms;
 use crate::batch::Combine;
 use crate::store::{Needs, is_out_of_memory};
@@ -34,7 +34,7 @@ struct Shelved {
 /// The requests of one batch, on their way to being answered.
 struct Errand<'a> {
     books: &'a Books,
-    purpose: Purpose,
+    intent: Intent,
     deadline: Instant,
     replies: Vec<Result<Reply>>,
     /// Redis turned a round away because it is full. What needs no memory is tried again, and the
@@ -43,8 +43,8 @@ struct Errand<'a> {
 }
 
 /// Where a request stands in a round.
-enum Seat {
-    On(Pages),
+enum Admission {
+    In(Pages),
     NextRound,
     /// An earlier request of its series must wait.
     Halted,
@@ -78,10 +78,10 @@ impl Combine for Books {
         let unanswered = || Err(Error::OutcomeUnknown(String::new()));
         let mut errand = Errand {
             books: self,
-            purpose: if lane.only_reads {
-                Purpose::Look
+            intent: if lane.only_reads {
+                Intent::Look
             } else {
-                Purpose::Write
+                Intent::Write
             },
             deadline,
             replies: requests.iter().map(|_| unanswered()).collect(),
@@ -123,25 +123,25 @@ fn put_alike_together(waiting: &mut [Waiting]) {
 }
 
 impl Errand<'_> {
-    fn fail(&mut self, (place, request): &Waiting, failure: Error) {
-        self.replies[*place] = Err(request.stakes().judge(failure));
+    fn fail(&mut self, (position, request): &Waiting, failure: Error) {
+        self.replies[*position] = Err(request.stakes().judge(failure));
     }
 
     /// Returns the requests that need another round.
     async fn round(&mut self, waiting: Vec<Waiting>) -> Vec<Waiting> {
         let mut shelf = self.shelve(&waiting).await;
-        let mut sheet = Sheet::new(self.purpose, self.books.sender);
+        let mut arguments = Arguments::new(self.intent, self.books.sender);
         if self.turned_away.is_some() {
-            sheet.warn_of_full_memory();
+            arguments.warn_of_full_memory();
         }
-        let seats: Vec<_> = (waiting.iter())
-            .map(|(_, request)| self.seat(request, &mut shelf, &mut sheet))
+        let admissions: Vec<_> = (waiting.iter())
+            .map(|(_, request)| self.admit(request, &mut shelf, &mut arguments))
             .collect();
-        let result = match sheet.pages.is_empty() {
+        let result = match arguments.pages.is_empty() {
             true => Err(format::damaged()),
-            false => self.run(&sheet).await,
+            false => self.run(&arguments).await,
         };
-        drop(sheet);
+        drop(arguments);
         let is_newly_full = self.turned_away.is_none()
             && waiting.len() > 1
             && result.as_ref().is_err_and(is_out_of_memory);
@@ -149,7 +149,7 @@ impl Errand<'_> {
             self.turned_away = result.err();
             return waiting;
         }
-        self.hand_out(waiting.into_iter().zip(seats), &result)
+        self.hand_out(waiting.into_iter().zip(admissions), &result)
     }
 
     /// The terms of every campaign that the requests name.
@@ -175,35 +175,37 @@ impl Errand<'_> {
         shelf
     }
 
-    /// Puts a request on the sheet, if it can be there.
-    fn seat<'a>(
+    /// Puts a request into the arguments, if it can be there.
+    fn admit<'a>(
         &self,
         request: &'a Request,
         shelf: &mut HashMap<Arc<str>, Shelved>,
-        sheet: &mut Sheet<'a>,
-    ) -> Seat {
+        arguments: &mut Arguments<'a>,
+    ) -> Admission {
         if request.series.as_ref().is_some_and(Series::is_halted) {
-            return Seat::Halted;
+            return Admission::Halted;
         } else if let Err(apart) = self.check_group(request, shelf) {
-            return Seat::Failed(apart);
+            return Admission::Failed(apart);
         }
         let mut pages = Pages::new();
         for Member { campaign, .. } in &request.members {
             let Some(Shelved { known, page }) = shelf.get_mut(campaign) else {
-                return Seat::NextRound;
+                return Admission::NextRound;
             };
             let (terms, witness) = match known {
                 Ok(known) => known,
-                Err(failure) => return Seat::Failed(failure.clone()),
+                Err(failure) => return Admission::Failed(failure.clone()),
             };
-            if (sheet.pages.first()).is_some_and(|first| first.terms.keys.slot != terms.keys.slot) {
-                return Seat::NextRound;
+            if (arguments.pages.first())
+                .is_some_and(|first| first.terms.keys.slot != terms.keys.slot)
+            {
+                return Admission::NextRound;
             }
-            let add = || sheet.add_book(Arc::clone(campaign), Arc::clone(terms), *witness);
+            let add = || arguments.add_book(Arc::clone(campaign), Arc::clone(terms), *witness);
             pages.push(*page.get_or_insert_with(add));
         }
-        sheet.add(request, &pages);
-        Seat::On(pages)
+        arguments.add(request, &pages);
+        Admission::In(pages)
     }
 
     /// The group is required on every topology, so that a laptop behaves as a Cluster does.
@@ -232,23 +234,23 @@ impl Errand<'_> {
         Ok(())
     }
 
-    async fn run(&self, sheet: &Sheet<'_>) -> Result<Answers> {
-        let (books, slot) = (self.books, sheet.pages[0].terms.keys.slot);
-        let (reply, is_replicated) = if self.purpose == Purpose::Look {
-            Box::pin(books.run_reading(slot, || sheet.call(), self.deadline)).await?
+    async fn run(&self, arguments: &Arguments<'_>) -> Result<Answers> {
+        let (books, slot) = (self.books, arguments.pages[0].terms.keys.slot);
+        let (reply, is_replicated) = if self.intent == Intent::Look {
+            Box::pin(books.run_reading(slot, || arguments.call(), self.deadline)).await?
         } else {
-            let mut call = sheet.call();
+            let mut call = arguments.call();
             call.replicated();
             (books.store.run(call, self.deadline).await?, true)
         };
         let mut parts: Vec<Vec<u8>> = reply.parse()?;
         let mut opened = SmallVec::new();
-        for (page, head) in sheet.pages.iter().zip(sheet.heads(&parts)?) {
+        for (page, head) in arguments.pages.iter().zip(arguments.heads(&parts)?) {
             let is_lost = head.as_ref().is_none_or(|(_, is_lost)| *is_lost);
             // A look suspends nothing, so it leaves a lost witness for a write to find.
             if let Some((head, _)) = &head
                 && is_replicated
-                && !(is_lost && self.purpose == Purpose::Look)
+                && !(is_lost && self.intent == Intent::Look)
             {
                 books.remember(&page.name, page.witness, head);
             }
@@ -264,25 +266,25 @@ impl Errand<'_> {
 
     fn hand_out(
         &mut self,
-        seated: impl Iterator<Item = (Waiting, Seat)>,
+        admitted: impl Iterator<Item = (Waiting, Admission)>,
         result: &Result<Answers>,
     ) -> Vec<Waiting> {
         let mut bytes = Bytes(result.as_ref().map_or(&[], |answers| &answers.bytes));
         let was_resent = bytes.byte() == Ok(b'1');
         let mut again = Vec::new();
-        for ((place, mut request), seat) in seated {
-            let (pages, answers) = match (&seat, result) {
-                (Seat::On(pages), Ok(answers)) => (pages, answers),
-                (Seat::NextRound, _) => {
-                    again.push((place, request));
+        for ((position, mut request), admission) in admitted {
+            let (pages, answers) = match (&admission, result) {
+                (Admission::In(pages), Ok(answers)) => (pages, answers),
+                (Admission::NextRound, _) => {
+                    again.push((position, request));
                     continue;
                 }
-                (Seat::Halted, _) => {
-                    self.replies[place] = Ok(Reply::Later(Box::new(request)));
+                (Admission::Halted, _) => {
+                    self.replies[position] = Ok(Reply::Later(Box::new(request)));
                     continue;
                 }
-                (Seat::Failed(failure), _) | (_, Err(failure)) => {
-                    self.fail(&(place, request), failure.clone());
+                (Admission::Failed(failure), _) | (_, Err(failure)) => {
+                    self.fail(&(position, request), failure.clone());
                     continue;
                 }
             };
@@ -290,15 +292,15 @@ impl Errand<'_> {
                 request.put_in_doubt();
             }
             match answers.take(request, pages, &mut bytes) {
-                Answer::Given(reply) => self.replies[place] = reply,
+                Answer::Given(reply) => self.replies[position] = reply,
                 Answer::Wait(request) => {
                     request.series.iter().for_each(Series::halt);
-                    self.replies[place] = Ok(Reply::Later(Box::new(request)));
+                    self.replies[position] = Ok(Reply::Later(Box::new(request)));
                 }
-                Answer::Stale(request) => again.push((place, request)),
+                Answer::Stale(request) => again.push((position, request)),
                 Answer::NoMemory(request) => {
                     let failure = self.turned_away.clone().unwrap_or_else(format::damaged);
-                    self.fail(&(place, request), failure);
+                    self.fail(&(position, request), failure);
                 }
             }
         }

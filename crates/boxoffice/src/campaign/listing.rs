@@ -6,11 +6,9 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
-use tokio::time::Instant;
 
 use super::terms::Keys;
-use super::{Campaign, Status, scripts};
-use crate::store::{Call, Store};
+use super::{Campaign, Status, names};
 use crate::{Client, Error, Result};
 
 /// How many campaigns a listing reads at a time.
@@ -18,46 +16,11 @@ const WIDTH: usize = 64;
 /// No campaign has this name. In the set, it says that all keys have been walked.
 const WALKED: &str = "";
 
-fn call(store: &Store, verb: &str) -> Call {
-    let place = store.place("index", Keys::KIND);
-    let key = [place.key("names")];
-    let mut call = Call::new(&scripts::NAMES, place.slot(), key.iter());
-    // Adding a name twice is harmless, so the outcome is never in doubt.
-    call.read_only().arg(verb);
-    call
-}
-
-/// A walk of the keys is not repeated, so a new campaign's name must survive a failover.
-pub(super) async fn add_new(store: &Store, name: &str, deadline: Instant) -> Result<()> {
-    let mut call = call(store, "add");
-    call.replicated().arg(name);
-    store.run(call, deadline).await.map(drop)
-}
-
-async fn add(store: &Store, names: &[&str], deadline: Instant) -> Result<()> {
-    for names in names.chunks(1_000) {
-        let mut call = call(store, "add");
-        call.arg(names);
-        store.run(call, deadline).await?;
-    }
-    Ok(())
-}
-
-/// Nobody waits for this, since the set may be on another shard than the campaign.
-pub(super) fn add_soon(store: &Store, name: &str) {
-    let (own, name, work) = (store.clone(), name.to_owned(), store.tasks().unflushed());
-    store.tasks().spawn(async move {
-        let _ = add(&own, &[&name], own.deadline()).await;
-        drop(work);
-    });
-}
-
 impl Client {
     /// The names that campaigns have or have had, in order. A purged campaign's is among them.
     pub async fn campaign_names(&self) -> Result<Vec<String>> {
         let store = &self.0.store;
-        let listed = store.run(call(store, "list"), store.deadline()).await?;
-        let mut names = BTreeSet::from_iter(listed.parse::<Vec<String>>()?);
+        let mut names = BTreeSet::from_iter(names::all(store).await?);
         let steps = if names.contains(WALKED) {
             1
         } else {
@@ -68,7 +31,7 @@ impl Client {
         found.retain(|name| !names.contains(name));
         // A full Redis takes no more names, and can still be listed.
         let new = Vec::from_iter(found.iter().map(String::as_str));
-        let _ = add(store, &new, store.deadline()).await;
+        let _ = names::add(store, &new, store.deadline()).await;
         names.extend(found);
         names.remove(WALKED);
         Ok(names.into_iter().collect())

@@ -1,11 +1,11 @@
 //! Orders, and what can be asked about them.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::Tags;
 use super::definition::at_most;
 use super::scope::TagName;
 use super::{MAX_TAGS, Usage};
@@ -17,9 +17,6 @@ pub const MAX_ORDER_AMOUNT: u64 = 100_000_000_000_000;
 pub const MAX_ORDER_UNITS: u64 = 1_000_000_000;
 /// The longest hold.
 pub const MAX_HOLD: Duration = Duration::from_secs(366 * 24 * 60 * 60);
-
-/// An order's value for each of its tags, by the tag's name.
-pub type Tags = BTreeMap<String, String>;
 
 /// A request for part of a budget. Its *content* is its subject, tags, amount and units.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::{Limit, OrderRecord, Scope, Status, Usage};
+use super::{Limit, OrderRecord, Scope, Usage};
 
 /// A campaign's answer. A refusal is a value, since it is no failure.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,16 +40,6 @@ pub struct Receipt {
     pub replayed: bool,
     /// What this call gave back to the campaign.
     pub returned: Usage,
-}
-
-/// What an operator's act did.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Applied {
-    /// The campaign afterwards.
-    pub status: Status,
-    /// It had been done before; this changed nothing.
-    pub replayed: bool,
 }
 
 /// Why a campaign said no.
@@ -142,7 +132,7 @@ impl Refusal {
         }
     }
 
-    /// What it is counted under in [`Status::refusals`]: the limit's name, or else the code.
+    /// What it is counted under in [`refusals`](super::Status::refusals): the limit's name, or else the code.
     pub fn reason(&self) -> Cow<'static, str> {
         match self {
             Self::LimitReached { limit, .. } | Self::TagLimitReached { limit, .. } => {

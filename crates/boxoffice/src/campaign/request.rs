@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
-use super::{Doubt, Objection, Operation, Outcome, Receipt};
+use super::{Doubt, Objection, Operation, Outcome, Receipt, format};
 use crate::store::Slot;
 use crate::{Error, Result, name};
 
@@ -65,6 +65,15 @@ pub(super) enum Reply {
     Together(Outcome<Vec<Receipt>, Objection>),
     /// Overdue holds could make room for it, and more of them must be freed first.
     Later(Box<Request>),
+}
+
+impl Reply {
+    pub(super) fn alone(self) -> Result<Outcome> {
+        match self {
+            Self::Alone(outcome) => Ok(outcome),
+            _ => Err(format::damaged()),
+        }
+    }
 }
 
 impl Request {

@@ -1,14 +1,17 @@
 //! What a limit applies to: whose orders, and in which period.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use super::Tags;
 use crate::{Error, Result};
 
 /// The most tags that a campaign declares.
 pub const MAX_TAGS: usize = 8;
 const MAX_TAG_NAME: usize = 24;
+
+/// An order's value for each of its tags, by the tag's name.
+pub type Tags = BTreeMap<String, String>;
 
 /// A stretch of the campaign's calendar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -5,9 +5,9 @@
 
 use tokio::time::Instant;
 
+use super::arguments::{Arguments, Intent};
 use super::book::Books;
 use super::reading::{Query, Reading};
-use super::sheet::{Purpose, Sheet};
 use super::terms::Terms;
 use crate::{Error, Result};
 
@@ -50,12 +50,12 @@ impl Books {
                 return Err(still_freeing());
             }
             let (terms, _) = self.terms(name, deadline).await?;
-            let mut sheet = Sheet::new(Purpose::Settle(due.max(clock)), self.sender);
-            sheet.add_book(name.into(), terms.clone(), None);
-            let mut call = sheet.call();
+            let mut arguments = Arguments::new(Intent::Settle(due.max(clock)), self.sender);
+            arguments.add_book(name.into(), terms.clone(), None);
+            let mut call = arguments.call();
             call.read_only();
             let parts: Vec<Vec<u8>> = self.store.run(call, deadline).await?.parse()?;
-            match sheet.heads(&parts)?.pop().flatten() {
+            match arguments.heads(&parts)?.pop().flatten() {
                 Some((head, _)) if !head.has_overdue_at(due) => break,
                 Some((head, _)) => clock = head.clock,
                 // Orders have moved the clock on, or the rules have changed.

@@ -33,7 +33,7 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times();
 
 /// The shard to try, and whether the slot is only moving there.
-type Target = (Shard, bool);
+type Destination = (Shard, bool);
 
 /// How long one attempt may wait.
 #[derive(Clone, Copy)]
@@ -56,12 +56,12 @@ impl Store {
             silence: MAX_SILENCE,
         };
         loop {
-            let target = redirected
+            let destination = redirected
                 .take()
                 .unwrap_or_else(|| (topology.shard(how.slot), false));
-            let attempted = self.attempt(&parcel, &target, patience).await;
+            let attempted = self.attempt(&parcel, &destination, patience).await;
             if how.purpose != Purpose::Direct {
-                *target.0.primary.trouble.lock() =
+                *destination.0.primary.trouble.lock() =
                     attempted.as_ref().err().and_then(Failure::outage);
             }
             let failure = match attempted {
@@ -106,7 +106,7 @@ impl Store {
     async fn attempt(
         &self,
         parcel: &Parcel<'_>,
-        (shard, is_importer): &Target,
+        (shard, is_importer): &Destination,
         patience: Patience,
     ) -> Result<Reply, Failure> {
         let (how, node) = (parcel.delivery, &shard.primary);

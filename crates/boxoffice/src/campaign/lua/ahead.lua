@@ -1,7 +1,7 @@
 -- Reads with one command the fields that a batch will probably need, once it needs the first. A
 -- batch that meets a sell-out never does.
 --
--- From `book.ahead_at` on, the opening has two counts; the places of the orders whose tallies are
+-- From `book.ahead_at` on, the opening has two counts; the indexes of the orders whose tallies are
 -- wanted; and other fields.
 
 local decode = struct.unpack

@@ -2,7 +2,7 @@
 -- the limits: a winner who asks again has still won.
 --
 -- Each verb's function takes the book, the order's field, the order or false, the request, and the
--- order's place. The verdicts are those of operation.lua.
+-- order's index. The rulings are those of operation.lua.
 
 local Book, Call, Order = require('book'), require('call'), require('order')
 
@@ -18,9 +18,9 @@ local function is_same(order, request, may_omit_tags)
 end
 
 -- A check too.
-local function deduct(book, _, order, request, place, ...)
+local function deduct(book, _, order, request, index, ...)
   if not order then
-    return require('deduct').new_order(book, request, place, ...)
+    return require('deduct').new_order(book, request, index, ...)
   elseif order.state ~= 'b' and not is_same(order, request) then
     return 'conflict'
   elseif order.state == 'h' or order.state == 's' then
@@ -30,16 +30,16 @@ local function deduct(book, _, order, request, place, ...)
 end
 
 -- A confirmation that comes after the hold has expired must fit the limits again.
-local function confirm_late(book, field, order, place)
+local function confirm_late(book, field, order, index)
   local terms = string.sub(order.record, 13, Order.tail(order) - 1)
-  local fits, verdict, reason, left = require('deduct').fit(book, place, terms)
+  local fits, ruling, reason, left = require('deduct').fit(book, index, terms)
   if not fits then
-    return verdict, reason, left
+    return ruling, reason, left
   end
   return 'done', Order.regrant(book, field, order)
 end
 
-local function confirm(book, field, order, _, place)
+local function confirm(book, field, order, _, index)
   local state = order and order.state
   if not state then
     return 'not_found'
@@ -50,7 +50,7 @@ local function confirm(book, field, order, _, place)
   elseif book.mode == CLOSED or book.mode == SUSPENDED and state == 'e' then
     return 'refused', book.mode
   elseif state == 'e' then
-    return confirm_late(book, field, order, place)
+    return confirm_late(book, field, order, index)
   end
   return 'done', Order.confirm(book, field, order)
 end

@@ -1,6 +1,6 @@
 -- Runs the operations that sell.lua does not: has each decided and carried out, and answers it.
 --
---   verdict                answer
+--   ruling                 answer
 --   granted                G, for a new order that got all that it asked for
 --   done, record           D order
 --   returned, record       B order, which has given back what it had left
@@ -34,58 +34,58 @@ local function make_final(book, field, is_new_order, request, reason)
 end
 
 -- Answers an operation that takes no step.
-local function decline(book, verb, field, record, request, verdict, reason, left)
-  if (verdict == 'refused' or verdict == 'not_found')
+local function decline(book, verb, field, record, request, ruling, reason, left)
+  if (ruling == 'refused' or ruling == 'not_found')
     and not make_final(book, field, verb == 'G' and not record, request, reason) then
     return 'M'
-  elseif verdict == 'refused' then
+  elseif ruling == 'refused' then
     local refusal = require('refusal')(book, reason, left or 0, verb == 'K')
     return record and 'O' .. string.sub(refusal, 2) .. record .. '\255' or refusal
-  elseif verdict == 'conflict' then
+  elseif ruling == 'conflict' then
     return '!' .. record .. '\255'
-  elseif verdict == 'checked' then
+  elseif ruling == 'checked' then
     return struct.pack('<c1d', 'K', reason)
   end
-  return verdict == 'not_found' and '?' or verdict == 'invalid' and 'I'
-    or verdict == 'later' and 'W' or 'M'
+  return ruling == 'not_found' and '?' or ruling == 'invalid' and 'I'
+    or ruling == 'later' and 'W' or 'M'
 end
 
--- Takes the operations of a section from the place `first` to `last`, whose requests start at `at`.
--- Returns where the next request starts, and the next place. Any further arguments are what
+-- Takes the operations of a section from the index `first` to `last`, whose requests start at `at`.
+-- Returns where the next request starts, and the next index. Any further arguments are what
 -- sell.lua has found in the way of the first.
 return function(section, at, first, last, ...)
   local book, verb, answers, shift = section.book, section.verb, section.answers, section.shift
   local decide, fetched, offset = VERBS[verb], book.fetched, book.first_arg - 1
   local read_request = string.find('GKFR', verb, 1, true) and require('request').read
-  for place = first, last do
-    local field, request = ARGV[offset + place], NO_REQUEST
+  for index = first, last do
+    local field, request = ARGV[offset + index], NO_REQUEST
     if read_request then
       request, at = read_request(book, at, section.has_extras)
     end
-    local record = book.caches_orders and book.cache[field] or fetched[place]
+    local record = book.caches_orders and book.cache[field] or fetched[index]
     if record and book.has_overdue then
       record = require('overdue').expire(book, field, record) or record
     end
     local order = record and Order.read(book, record)
-    local verdict, detail, left = decide(book, field, order, request, place, ...)
+    local ruling, detail, left = decide(book, field, order, request, index, ...)
 
     local answer
-    if verdict == 'done' or verdict == 'returned' then
-      answer = (verdict == 'done' and 'D' or 'B') .. detail .. '\255'
-    elseif verdict == 'replayed' then
+    if ruling == 'done' or ruling == 'returned' then
+      answer = (ruling == 'done' and 'D' or 'B') .. detail .. '\255'
+    elseif ruling == 'replayed' then
       answer = 'P' .. record .. '\255'
-    elseif verdict == 'granted' then
+    elseif ruling == 'granted' then
       answer = 'G'
     else
       if section.group then
         section.group.restore()
       end
-      answer = decline(book, verb, field, record, request, verdict, detail, left)
+      answer = decline(book, verb, field, record, request, ruling, detail, left)
     end
-    answers[shift + place] = answer
-    if verdict == 'later' and section.is_in_series then
+    answers[shift + index] = answer
+    if ruling == 'later' and section.is_in_series then
       book.is_waiting = true
-      return at, place + 1
+      return at, index + 1
     end
   end
   return at, last + 1

@@ -34,7 +34,7 @@ local function open(first_key, first_arg, time)
 end
 
 local books, answers, stream = {}, { ARGV[#ARGV], nil }, Call.stream
-local time, next_arg = Call.purpose == 's' and Call.as_of or Book.time(), 2
+local time, next_arg = Call.intent == 's' and Call.as_of or Book.time(), 2
 for i = 1, #KEYS / 3 do
   books[i], next_arg = open(3 * i - 2, next_arg, time)
 end
@@ -55,7 +55,7 @@ if not grows then
 end
 for i = 1, #books do
   local book, head = books[i], ''
-  if book and Call.purpose == 'l' then
+  if book and Call.intent == 'l' then
     -- Waiting for the replicas proves something only after a write.
     redis.call('HSET', book.key, 'head', book.fetched[1])
     head = Book.head(book)

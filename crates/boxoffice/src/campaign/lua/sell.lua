@@ -1,4 +1,4 @@
--- Holds new orders to the limits, and records those that fit. This is the only place that does, and
+-- Holds new orders to the limits, and records those that fit. This is the only code that does, and
 -- a sale's crowd goes through it. So it takes a run of orders at a time and keeps the balances in
 -- locals meanwhile, which halves what an order costs Redis.
 
@@ -6,15 +6,15 @@ local decode, sub = struct.unpack, string.sub
 
 local Book, Subject = require('book'), require('subject')
 
--- Takes the orders whose terms are in `stream` from `at` on, and whose places run to `last`.
---   answers      gets each one's answer, at `shift + place`. Without it, the first is only tried
+-- Takes the orders whose terms are in `stream` from `at` on, and whose indexes run to `last`.
+--   answers      gets each one's answer, at `shift + index`. Without it, the first is only tried
 --   read_extras  is given if they have extras
 --   is_wary      a refusal may need more than its answer: see operation.lua and deduct.lua
 --
 -- It stops at an order that exists, and at one that needs more than a plain answer. It returns that
--- one's `at` and `place`; and if it does not fit, the reason as docs/format.md numbers it, what is
+-- one's `at` and `index`; and if it does not fit, the reason as docs/format.md numbers it, what is
 -- left, and for a further scope the field of the tally.
-return function(book, stream, at, place, last, answers, shift, read_extras, is_wary)
+return function(book, stream, at, index, last, answers, shift, read_extras, is_wary)
   local total, today, cache, fetched = book.total, book.today, book.cache, book.fetched
   local writes, written, log, logged = book.writes, book.written, book.log, book.logged
   local day, when, further, undo = book.day, book.when, book.further, book.undo
@@ -33,10 +33,10 @@ return function(book, stream, at, place, last, answers, shift, read_extras, is_w
   local sold_amount, sold_units, sold = 0, 0, 0
   local reason, left, tally, refuse, holds
 
-  while place <= last do
-    local field = args[offset + place]
+  while index <= last do
+    local field = args[offset + index]
     reason = nil
-    if (fetched[place] or caches_orders and cache[field]) and answers then
+    if (fetched[index] or caches_orders and cache[field]) and answers then
       break
     end
     local amount, units, hold, owners, terms_end = decode('<xI6I4I5Hc0x', stream, at)
@@ -103,7 +103,7 @@ return function(book, stream, at, place, last, answers, shift, read_extras, is_w
       break
     elseif reason then
       refuse = refuse or require('refusal')
-      answers[shift + place] = refuse(book, reason, left)
+      answers[shift + index] = refuse(book, reason, left)
     else
       local terms = sub(stream, at, terms_end - 1)
       local order = (hold > 0 and 'h' or 's') .. when .. terms .. '\0' .. previous
@@ -119,14 +119,14 @@ return function(book, stream, at, place, last, answers, shift, read_extras, is_w
       if caches_orders then
         cache[field] = order
       end
-      cache[subject], answers[shift + place] = record, 'G'
+      cache[subject], answers[shift + index] = record, 'G'
       writes[written + 1], writes[written + 2] = subject, record
       writes[written + 3], writes[written + 4] = field, order
       log[logged + 1], log[logged + 2] = terms, field
       written, logged = written + 4, logged + 2
       sold_amount, sold_units, sold = sold_amount + amount, sold_units + units, sold + 1
     end
-    at, place = next_at, place + 1
+    at, index = next_at, index + 1
   end
 
   if sold > 0 then
@@ -136,5 +136,5 @@ return function(book, stream, at, place, last, answers, shift, read_extras, is_w
       today.amount + sold_amount, today.units + sold_units, today.orders + sold
     book.written, book.logged, book.grants, book.grows = written, logged, book.grants + sold, true
   end
-  return at, place, reason, left, tally
+  return at, index, reason, left, tally
 end

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use boxoffice::campaign::{Allotment, Measure, Refund, Scope};
+use boxoffice::campaign::{Allotment, Measure, Objection, Receipt, Refund, Scope};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -16,8 +16,8 @@ use super::*;
 const SCOPES: [(&str, u64); 14] = [
     ("total", 12),
     ("hour", 3),
-    ("week", 14),
-    ("month", 14),
+    ("week", 8),
+    ("month", 8),
     ("subject_hour", 1),
     ("subject_day", 2),
     ("subject_week", 4),
@@ -86,8 +86,11 @@ fn any_operation(newest: u64, rng: &mut StdRng) -> Operation {
     }
 }
 
-async fn run_together(client: &Client, pairs: &mut [Pair<'_>; 2], newest: u64, rng: &mut StdRng) {
-    let mut operations: Vec<(usize, Operation)> = Vec::new();
+/// Operations that stand or fall together, each with its campaign's side.
+type Group = Vec<(usize, Operation)>;
+
+fn any_group(newest: u64, rng: &mut StdRng) -> Group {
+    let mut operations = Group::new();
     for _ in 0..rng.random_range(1..5) {
         let (side, operation) = (rng.random_range(0..2), any_operation(newest, rng));
         let is_new = |it: &(_, Operation)| (it.0, it.1.order_id()) != (side, operation.order_id());
@@ -98,15 +101,26 @@ async fn run_together(client: &Client, pairs: &mut [Pair<'_>; 2], newest: u64, r
     if operations.iter().all(|it| it.1.name() == "deduct") && rng.random_bool(0.3) {
         operations = Vec::from_iter(operations.into_iter().map(|it| (it.0, it.1.retry())));
     }
-    if operations.is_empty() {
-        return;
+    operations
+}
+
+/// Groups that start with the same campaign wait in one lane, and so share a script in this order.
+async fn run_at_once(client: &Client, pairs: &mut [Pair<'_>; 2], groups: Vec<Group>) {
+    let name = |(side, it): &(usize, Operation)| (pairs[*side].sale.name(), it.clone());
+    let send = |group: &Group| client.together(group.iter().map(name).collect());
+    let answers = futures_util::future::join_all(groups.iter().map(send)).await;
+    for (group, answer) in groups.into_iter().zip(answers) {
+        compare_group(pairs, &group, answer);
     }
-    let named = operations
-        .iter()
-        .map(|(side, it)| (pairs[*side].sale.name(), it.clone()));
-    let answer = client.together(named.collect()).await;
+}
+
+fn compare_group(
+    pairs: &mut [Pair<'_>; 2],
+    operations: &Group,
+    answer: boxoffice::Result<Outcome<Vec<Receipt>, Objection>>,
+) {
     let mut models = [0, 1].map(|side| pairs[side].model.clone());
-    let expected = model::together(&mut models, &operations);
+    let expected = model::together(&mut models, operations);
     let label = match (answer, expected) {
         (Ok(Outcome::Accepted(receipts)), Ok(expected)) => {
             let answers = receipts
@@ -186,8 +200,10 @@ async fn random_promotion(node: &Node, client: &Client, seed: u64) -> BTreeSet<S
             let operations = (0..rng.random_range(1..10)).map(|_| any_operation(newest, &mut rng));
             pair.run(operations.collect()).await;
         }
-        for _ in 0..3 {
-            run_together(client, &mut pairs, newest + 2, &mut rng).await;
+        for side in 0..2 {
+            let groups = (0..rng.random_range(1..10)).map(|_| any_group(newest + 2, &mut rng));
+            let groups = groups.filter(|group| group.first().is_some_and(|it| it.0 == side));
+            run_at_once(client, &mut pairs, groups.collect()).await;
         }
         // Small steps take it over the change, and long ones over the week and the month.
         let pause = HOUR / 3 * rng.random_range(0..if round < 18 { 4 } else { 50 });

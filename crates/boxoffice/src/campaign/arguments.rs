@@ -23,15 +23,15 @@ const FEW: usize = 4;
 const MAX_AHEAD: usize = 3_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(super) enum Intent {
     Write,
     Look,
     /// To end the holds that were due by this time.
     Settle(Timestamp),
 }
 
-pub(super) struct Sheet<'a> {
-    purpose: Purpose,
+pub(super) struct Arguments<'a> {
+    intent: Intent,
     /// The script's first argument.
     stream: Vec<u8>,
     /// The last section: where it starts in the stream, and what its operations have in common.
@@ -57,13 +57,13 @@ enum Stand {
     LinkedLast = b'l',
 }
 
-/// What a sheet says about one book.
+/// What the arguments say about one book.
 pub(super) struct Page<'a> {
     pub(super) name: Arc<str>,
     pub(super) terms: Arc<Terms>,
     pub(super) witness: Option<Mark>,
     orders: Vec<&'a str>,
-    /// The places of the orders whose tallies will be wanted, and are known only to Redis.
+    /// The indexes of the orders whose tallies will be wanted, and are known only to Redis.
     tallied: Vec<u16>,
     /// Fields that will be wanted, each after its length; and how many.
     ahead: Vec<u8>,
@@ -72,19 +72,19 @@ pub(super) struct Page<'a> {
     listed: HashSet<(usize, &'a str)>,
 }
 
-impl<'a> Sheet<'a> {
-    pub(super) fn new(purpose: Purpose, sender: [u8; 3]) -> Self {
-        let (letter, as_of) = match purpose {
-            Purpose::Write => (b'w', 0),
-            Purpose::Look => (b'l', 0),
-            Purpose::Settle(time) => (b's', time.as_millisecond()),
+impl<'a> Arguments<'a> {
+    pub(super) fn new(intent: Intent, sender: [u8; 3]) -> Self {
+        let (letter, as_of) = match intent {
+            Intent::Write => (b'w', 0),
+            Intent::Look => (b'l', 0),
+            Intent::Settle(time) => (b's', time.as_millisecond()),
         };
         let mut stream = Vec::with_capacity(256);
         stream.extend([letter, 0]);
         stream.extend(sender);
         stream.put_uint_le(as_of as u64, 6);
         Self {
-            purpose,
+            intent,
             stream,
             section: None,
             pages: SmallVec::new(),
@@ -118,11 +118,11 @@ impl<'a> Sheet<'a> {
 
     /// Adds a request, with the page of each member.
     pub(super) fn add(&mut self, request: &'a Request, pages: &[usize]) {
-        for (index, (member, &page)) in request.members.iter().zip(pages).enumerate() {
+        for (position, (member, &page)) in request.members.iter().zip(pages).enumerate() {
             let stand = match pages.len() {
                 1 if request.series.is_some() => Stand::InSeries,
                 1 => Stand::Alone,
-                members if index + 1 < members => Stand::Linked,
+                members if position + 1 < members => Stand::Linked,
                 _ => Stand::LinkedLast,
             };
             self.add_member(member, page, stand);
@@ -132,7 +132,7 @@ impl<'a> Sheet<'a> {
     fn add_member(&mut self, member: &'a Member, number: usize, stand: Stand) {
         let (operation, page, out) = (&member.operation, &mut self.pages[number], &mut self.stream);
         let is_invalid = page.terms.complaint(&page.name, operation).is_some();
-        let place = page.add(operation);
+        let index = page.add(operation);
         let kind = Kind {
             stand,
             verb: format::verb(operation),
@@ -145,16 +145,16 @@ impl<'a> Sheet<'a> {
             out.extend([stand as u8, 0, 0, 0, 0, kind.verb]);
             out.put_u16_le(number as u16 + 1);
             out.push(kind.has_extras.into());
-            out.put_u16_le(place);
-            out.put_u16_le(place);
+            out.put_u16_le(index);
+            out.put_u16_le(index);
         }
         if let Some([a, b, ..]) = format::request(operation, member.doubt, is_invalid, out) {
             page.want(|field| field.extend([b'x', a, b]));
         }
-        // The header's end and last place grow with the section.
+        // The header's end and last index grow with the section.
         let end = out.len() as u32;
         out[start + 1..][..4].copy_from_slice(&end.to_le_bytes());
-        out[start + 11..][..2].copy_from_slice(&place.to_le_bytes());
+        out[start + 11..][..2].copy_from_slice(&index.to_le_bytes());
         self.section = Some((start, kind));
     }
 
@@ -163,9 +163,9 @@ impl<'a> Sheet<'a> {
         let mut call = Call::new(&scripts::ORDERS, self.pages[0].terms.keys.slot, keys);
         call.arg(&self.stream);
         for page in &self.pages {
-            page.append_to(&mut call, self.purpose);
+            page.append_to(&mut call, self.intent);
         }
-        if !matches!(self.purpose, Purpose::Settle(_)) {
+        if !matches!(self.intent, Intent::Settle(_)) {
             call.needs(Needs::NoEviction);
         }
         call
@@ -191,20 +191,20 @@ impl<'a> Sheet<'a> {
 }
 
 impl<'a> Page<'a> {
-    /// Returns the place of the operation's order among the fields, which start with the head and
+    /// Returns the index of the operation's order among the fields, which start with the head and
     /// the rules.
     fn add(&mut self, operation: &'a Operation) -> u16 {
         self.orders.push(operation.order_id());
-        let place = 2 + self.orders.len() as u16;
+        let index = 2 + self.orders.len() as u16;
         match operation {
             Operation::Deduct(order) | Operation::Check(order) | Operation::Repair(order, _) => {
                 self.want_tallies(order);
             }
             Operation::Show(_) => {}
             Operation::Confirm(_) if self.terms.rules.further.is_empty() => {}
-            _ => self.tallied.push(place),
+            _ => self.tallied.push(index),
         }
-        place
+        index
     }
 
     fn want(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
@@ -230,22 +230,22 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn append_to(&self, call: &mut Call, purpose: Purpose) {
+    fn append_to(&self, call: &mut Call, intent: Intent) {
         let count = self.orders.len();
         let at_once = if count <= FEW { self.ahead_count } else { 0 };
         let mut opening = opening(self.terms.seal(), self.witness, count + at_once);
         opening.put_u16_le(count as u16);
         let has_repeats = count > 1 && HashSet::from_iter(&self.orders).len() < count;
         opening.push(has_repeats.into());
-        let plan = match purpose {
-            Purpose::Settle(time) => &self.terms.rules.plan(time),
+        let plan = match intent {
+            Intent::Settle(time) => &self.terms.rules.plan(time),
             _ => &self.terms.plan,
         };
         opening.extend(plan);
         if count > FEW {
             opening.put_u16_le(self.tallied.len() as u16);
             opening.put_u16_le(self.ahead_count as u16);
-            (self.tallied.iter()).for_each(|&place| opening.put_u16_le(place));
+            (self.tallied.iter()).for_each(|&index| opening.put_u16_le(index));
             opening.extend(&self.ahead);
         }
         call.arg((opening, &self.terms.stored));
