@@ -11,8 +11,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
 use jni_sys::{JNIEnv, JNINativeInterface__1_1, jboolean, jbyteArray, jclass, jint, jlong};
+use smallvec::SmallVec;
 
+use crate::serve;
 use crate::session::{Session, Submission};
+
+/// Most requests fit without an allocation.
+type Bytes = SmallVec<[u8; 256]>;
 
 /// Starts a session that connects with these options. It gives its number, or zero.
 #[unsafe(no_mangle)]
@@ -23,7 +28,11 @@ unsafe extern "system" fn Java_boxoffice_Native_open(
 ) -> jlong {
     // SAFETY: see the module.
     let options = unsafe { read(env, options) };
-    or_else(0, || Session::open(options).ok())
+    or_else(0, || {
+        let session = Session::open().ok()?;
+        serve::start(&session, options.into_vec());
+        Some(session.number)
+    })
 }
 
 /// Queues one request, and gives a [`Submission`].
@@ -37,11 +46,11 @@ unsafe extern "system" fn Java_boxoffice_Native_submit(
     // SAFETY: see the module.
     let frame = unsafe { read(env, frame) };
     or_else(Submission::Ended, || {
-        Some(Session::find(session)?.submit(frame))
+        Some(Session::find(session)?.submit(&frame))
     }) as jint
 }
 
-/// Waits for answers. It gives none after a while, and null once the session has ended.
+/// Runs the session until it has answers. It gives none after a while, and null once the session has ended.
 #[unsafe(no_mangle)]
 unsafe extern "system" fn Java_boxoffice_Native_take(
     env: *mut JNIEnv,
@@ -79,14 +88,14 @@ unsafe fn functions<'a>(env: *mut JNIEnv) -> &'a JNINativeInterface__1_1 {
 }
 
 /// Copies an array. Null is empty.
-unsafe fn read(env: *mut JNIEnv, array: jbyteArray) -> Vec<u8> {
+unsafe fn read(env: *mut JNIEnv, array: jbyteArray) -> Bytes {
     if array.is_null() {
-        return Vec::new();
+        return Bytes::new();
     }
     // SAFETY: the array is not null, and both it and the vector have `length` bytes.
     unsafe {
         let length = (functions(env).GetArrayLength)(env, array);
-        let mut bytes = vec![0_u8; length as usize];
+        let mut bytes = Bytes::from_elem(0, length as usize);
         (functions(env).GetByteArrayRegion)(env, array, 0, length, bytes.as_mut_ptr().cast());
         bytes
     }

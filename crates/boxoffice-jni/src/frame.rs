@@ -70,7 +70,12 @@ impl<'a> Request<'a> {
     }
 }
 
-fn part<'a>(frame: &mut &'a [u8]) -> Option<&'a [u8]> {
+pub(crate) fn put_part(into: &mut Vec<u8>, part: &[u8]) {
+    into.put_u32(part.len() as u32);
+    into.put_slice(part);
+}
+
+pub(crate) fn part<'a>(frame: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = frame.try_get_u32().ok()? as usize;
     frame.split_off(..length)
 }
@@ -91,10 +96,8 @@ pub(crate) fn write_answer(into: &mut Vec<u8>, number: i64, answer: &Answer<Vec<
 pub(crate) fn write(into: &mut Vec<u8>, number: i64, status: u16, code: &str, body: &[u8]) {
     into.put_i64(number);
     into.put_u16(status);
-    for part in [code.as_bytes(), body] {
-        into.put_u32(part.len() as u32);
-        into.put_slice(part);
-    }
+    put_part(into, code.as_bytes());
+    put_part(into, body);
 }
 
 #[cfg(test)]
@@ -106,8 +109,7 @@ mod tests {
     fn request(number: i64, parts: &[&[u8]]) -> Vec<u8> {
         let mut frame = [number.to_be_bytes(), 7_i64.to_be_bytes()].concat();
         for part in parts {
-            frame.put_u32(part.len() as u32);
-            frame.put_slice(part);
+            put_part(&mut frame, part);
         }
         frame
     }

@@ -3,24 +3,24 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use tracing::{Level, Metadata, Subscriber};
+use tracing::{Dispatch, Level, Metadata};
 use tracing_subscriber::fmt::MakeWriter;
 
 use crate::frame;
-use crate::session::Session;
+use crate::outbox::Outbox;
 
-pub(crate) fn to(session: &Arc<Session>) -> impl Subscriber + Send + Sync + use<> {
+pub(crate) fn to(outbox: &Arc<Outbox>) -> Dispatch {
     // Java's logger adds the time and the level.
     tracing_subscriber::fmt()
         .without_time()
         .with_level(false)
         .with_target(false)
         .with_ansi(false)
-        .with_writer(Log(Arc::clone(session)))
-        .finish()
+        .with_writer(Log(Arc::clone(outbox)))
+        .into()
 }
 
-struct Log(Arc<Session>);
+struct Log(Arc<Outbox>);
 
 impl<'a> MakeWriter<'a> for Log {
     type Writer = Line<'a>;
@@ -35,12 +35,12 @@ impl<'a> MakeWriter<'a> for Log {
 }
 
 /// Takes one event, which the formatter writes in one piece.
-struct Line<'a>(&'a Session, Level);
+struct Line<'a>(&'a Outbox, Level);
 
 impl Write for Line<'_> {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        let Self(session, level) = self;
-        session.send(|batch| frame::write(batch, frame::LOG, 0, level.as_str(), text.trim_ascii()));
+        let Self(outbox, level) = self;
+        outbox.send(|batch| frame::write(batch, frame::LOG, 0, level.as_str(), text.trim_ascii()));
         Ok(text.len())
     }
 

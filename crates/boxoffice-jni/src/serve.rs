@@ -1,4 +1,4 @@
-//! A session's Rust thread: it connects, runs each request as a task, and ends in order.
+//! A session's work: it connects, runs each request as a task, and ends in order.
 //!
 //! A request is one of `boxoffice-wire`'s calls, or else one of these:
 //!
@@ -29,8 +29,10 @@ use tokio_util::task::TaskTracker;
 
 use crate::connect::{Connection, Options, PrivateServer, connect};
 use crate::frame::{self, Head, Request};
-use crate::session::{HEARTBEAT, Session};
+use crate::session::Session;
 
+/// How often the taker is sent back to Java, at least, to show that the JVM runs.
+const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Renewal stops after the JVM has been silent for this many of the client's leases.
 const SILENT_LEASES: u32 = 3;
 /// A healthy JVM is heard several times in this, however short its leases are.
@@ -63,9 +65,19 @@ struct Serving {
     detail: Option<String>,
 }
 
-pub(crate) async fn serve(session: &Arc<Session>, options: &[u8]) {
+/// Gives a new session its work. Its first answer says whether it has connected.
+pub(crate) fn start(session: &Arc<Session>, options: Vec<u8>) {
+    let (served, outbox) = (Arc::clone(session), Arc::clone(&session.outbox));
+    session.driver.spawn(async move {
+        // As a task of its own, so that Java is told of the end even if it is a panic.
+        let _ = tokio::spawn(serve(served, options)).await;
+        outbox.end();
+    });
+}
+
+async fn serve(session: Arc<Session>, options: Vec<u8>) {
     let connecting = async {
-        let options: Options = wire::parse(options)?;
+        let options: Options = wire::parse(&options)?;
         Ok((connect(&options).await?, options))
     };
     let (
@@ -76,13 +88,15 @@ pub(crate) async fn serve(session: &Arc<Session>, options: &[u8]) {
         options,
     ) = match connecting.await {
         Ok(connected) => connected,
-        Err(problem) => return session.answer(frame::CONNECT, &Err(problem)),
+        Err(problem) => return session.outbox.answer(frame::CONNECT, &Err(problem)),
     };
     let url = private.as_ref().map(PrivateServer::url);
-    session.answer(frame::CONNECT, &written(&Connected { url }));
+    session
+        .outbox
+        .answer(frame::CONNECT, &written(&Connected { url }));
 
     let server = Arc::new(Server {
-        session: Arc::clone(session),
+        session: Arc::clone(&session),
         client,
         actor: options.actor,
         running: Mutex::default(),
@@ -91,13 +105,10 @@ pub(crate) async fn serve(session: &Arc<Session>, options: &[u8]) {
     });
     let lease = Duration::from_millis(options.lease_ms);
     tokio::spawn(Arc::clone(&server).watch_jvm(lease));
-    // As a task, so that it takes its turn among the calls that it starts.
-    let Ok(closer) = tokio::spawn(Arc::clone(&server).run_until_closed()).await else {
-        return;
-    };
+    let closer = server.run_until_closed().await;
     drop(private);
     if let Some(number) = closer {
-        session.answer(number, &done("closed"));
+        session.outbox.answer(number, &done("closed"));
     }
 }
 
@@ -122,19 +133,21 @@ impl Server {
     /// Waits for requests and starts them. It gives the number of a request to close, if one came.
     async fn start_requests(self: &Arc<Self>) -> Option<i64> {
         let mut closer = None;
-        for frame in self.session.requests().await {
+        let requests = self.session.requests().await;
+        let mut rest = &requests[..];
+        while let Some(frame) = frame::part(&mut rest) {
             let Some(Head { number, target }) = Head::read(&mut &*frame) else {
                 continue;
             };
-            match Request::call_of(&frame) {
+            match Request::call_of(frame) {
                 Some("forget") => self.forget(target),
                 Some("watch_guard") => self.watch(number, target),
                 Some("close_client") => closer = Some(number),
                 // The session could end between this call's effect and its answer.
                 _ if target == 0 && self.tasks.is_closed() => {
-                    self.session.answer(number, &Err(closed()));
+                    self.session.outbox.answer(number, &Err(closed()));
                 }
-                _ => self.start(number, frame),
+                _ => self.start(number, frame.to_vec()),
             }
         }
         closer
@@ -147,12 +160,12 @@ impl Server {
                 .catch_unwind()
                 .await;
             server.running.lock().remove(&number);
-            (server.session).answer(
+            server.session.outbox.answer(
                 number,
                 &answer.unwrap_or_else(|cause| Err(panicked(&*cause))),
             );
         });
-        // The runtime has one thread, so the task has not begun.
+        // One thread at a time runs the tasks, so this one has not begun.
         self.running.lock().insert(number, task.abort_handle());
     }
 
@@ -213,7 +226,7 @@ impl Server {
 
     fn watch(&self, number: i64, guard: i64) {
         let session = Arc::clone(&self.session);
-        (self.session.guards).watch(guard, move || session.answer(number, &done("lost")));
+        (self.session.guards).watch(guard, move || session.outbox.answer(number, &done("lost")));
     }
 
     /// Lets calls finish and guards run out. The caller does not wait for the guards, since it may
@@ -227,7 +240,7 @@ impl Server {
         while guards.any_is_valid() {
             if let Some(number) = unanswered.take() {
                 self.client.close().await;
-                self.session.answer(number, &done("closed"));
+                self.session.outbox.answer(number, &done("closed"));
             }
             sleep(LAST_GUARD_POLL).await;
         }
@@ -241,10 +254,13 @@ impl Server {
     /// process that was frozen whole does not take its own sleep for the JVM's silence.
     async fn watch_jvm(self: Arc<Self>, lease: Duration) {
         let limit = (lease * SILENT_LEASES).max(SHORTEST_SILENCE);
+        let (driver, outbox) = (&self.session.driver, &self.session.outbox);
         let mut silence = Duration::ZERO;
         loop {
+            let visits = driver.visits();
+            outbox.send(|_| ());
             sleep(HEARTBEAT).await;
-            if self.session.was_heard() {
+            if driver.visits() != visits {
                 silence = Duration::ZERO;
                 continue;
             }

@@ -95,11 +95,15 @@ final class Background {
     return thread.getClass().getName().equals("java.lang.VirtualThread");
   }
 
-  /** A thread that has nothing of its maker's context. */
   static Thread daemon(Runnable task) {
+    return daemon(task, "boxoffice", 0);
+  }
+
+  /** A thread that has nothing of its maker's context. A stack of zero is the JVM's default. */
+  static Thread daemon(Runnable task, String name, long stackBytes) {
     Thread thread;
     try {
-      thread = withoutThreadLocals(task);
+      thread = withoutThreadLocals(task, name, stackBytes);
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException("this JVM cannot make a thread that inherits nothing", e);
     }
@@ -108,14 +112,15 @@ final class Background {
     return thread;
   }
 
-  private static Thread withoutThreadLocals(Runnable task) throws ReflectiveOperationException {
+  private static Thread withoutThreadLocals(Runnable task, String name, long stackBytes)
+      throws ReflectiveOperationException {
     try {
       return Thread.class
           .getConstructor(
               ThreadGroup.class, Runnable.class, String.class, long.class, boolean.class)
-          .newInstance(null, task, "boxoffice", 0L, false);
+          .newInstance(null, task, name, stackBytes, false);
     } catch (NoSuchMethodException onJava8) {
-      Thread thread = new Thread(task, "boxoffice");
+      Thread thread = new Thread(null, task, name, stackBytes);
       Field inherited = Thread.class.getDeclaredField("inheritableThreadLocals");
       inherited.setAccessible(true);
       inherited.set(thread, null);

@@ -14,7 +14,7 @@ final class Native {
 
   static native int submit(long session, byte[] frame);
 
-  /** Waits for answers. It gives none after a while, and null once the session has ended. */
+  /** Runs the session until it has answers. It gives none after a while, and null at the end. */
   static native byte[] take(long session);
 
   static native boolean isValid(long session, long guard);

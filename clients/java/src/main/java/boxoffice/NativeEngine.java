@@ -12,11 +12,15 @@ import java.util.logging.Level;
 
 /**
  * Runs the Rust library in this process. A caller submits a request and parks in Java, so that
- * interrupts and virtual threads work. One daemon thread takes the answers in batches.
+ * interrupts and virtual threads work. One daemon thread, the taker, runs the library and hands out
+ * its answers.
  */
 final class NativeEngine implements Engine {
   private static final String[] NO_IDS = {};
   private static final long NO_TARGET = 0;
+
+  /** What Rust gives its own threads, whatever {@code -Xss} says. */
+  private static final long TAKER_STACK_BYTES = 2 << 20;
 
   private final Map<Long, Pending<?>> pending = new ConcurrentHashMap<>();
   private final AtomicLong lastNumber = new AtomicLong(Frames.CONNECT);
@@ -34,9 +38,7 @@ final class NativeEngine implements Engine {
     if (session == 0) {
       throw new NotAppliedException("overloaded", "the system has no thread or file left", null);
     }
-    Thread taker = Background.daemon(this::takeAnswers);
-    taker.setName("boxoffice-answers");
-    taker.start();
+    Background.daemon(this::takeAnswers, "boxoffice-redis", TAKER_STACK_BYTES).start();
     this.url = connected.join().done().optionalText("url").orElse(url);
   }
 
