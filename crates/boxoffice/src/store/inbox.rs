@@ -8,8 +8,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use redis::aio::{PubSubSink, PubSubStream};
-use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::node::Node;
 use super::topology::Topology;
@@ -44,10 +44,11 @@ type Handlers = [(Topic, OnceLock<Handler>); TOPICS.len()];
 pub(crate) struct Inbox {
     subscriber: Subscriber,
     /// Passes to the task when that starts, so that nobody waits for a task that has been dropped.
-    unstarted: Mutex<Option<watch::Sender<bool>>>,
+    unstarted: Mutex<Option<DropGuard>>,
     tasks: Tasks,
-    /// Whether subscribing has been tried. Dropping it ends the subscription.
-    has_tried: watch::Receiver<bool>,
+    /// Set once subscribing has been tried. It wakes its waiters in order, which a `watch` does not.
+    tried: CancellationToken,
+    dropped: CancellationToken,
 }
 
 #[derive(Clone)]
@@ -59,7 +60,7 @@ struct Subscriber {
 
 impl Inbox {
     pub(super) fn new(namespace: &str, topology: Topology, tasks: Tasks) -> Self {
-        let (tell, has_tried) = watch::channel(false);
+        let tried = CancellationToken::new();
         let subscriber = Subscriber {
             channel: format!("{namespace}:inbox:{:016x}", rand::random::<u64>()),
             handlers: Arc::new(TOPICS.map(|topic| (topic, OnceLock::new()))),
@@ -67,9 +68,10 @@ impl Inbox {
         };
         Self {
             subscriber,
-            unstarted: Mutex::new(Some(tell)),
+            unstarted: Mutex::new(Some(tried.clone().drop_guard())),
             tasks,
-            has_tried,
+            tried,
+            dropped: CancellationToken::new(),
         }
     }
 
@@ -92,29 +94,29 @@ impl Inbox {
     /// Subscribes on first use. Returns once that has worked or failed; after a failure, handlers
     /// get [`Notice::Resync`] when it works.
     pub(crate) async fn ready(&self) {
-        if *self.has_tried.borrow() {
+        if self.tried.is_cancelled() {
             return;
         }
         let unstarted = self.unstarted.lock().take();
-        if let Some(has_tried) = unstarted {
-            let subscriber = self.subscriber.clone();
+        if let Some(untried) = unstarted {
+            let (subscriber, dropped) = (self.subscriber.clone(), self.dropped.clone());
             self.tasks.spawn(async move {
-                tokio::select! {
-                    () = has_tried.closed() => {}
-                    () = subscriber.stay_subscribed(&has_tried) => {}
-                }
+                (dropped.run_until_cancelled(subscriber.stay_subscribed(untried))).await;
             });
         }
-        let _ = self
-            .has_tried
-            .clone()
-            .wait_for(|has_tried| *has_tried)
-            .await;
+        self.tried.cancelled().await;
+    }
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        self.dropped.cancel();
     }
 }
 
 impl Subscriber {
-    async fn stay_subscribed(&self, has_tried: &watch::Sender<bool>) {
+    async fn stay_subscribed(&self, untried: DropGuard) {
+        let mut untried = Some(untried);
         loop {
             // A Cluster passes each message to all of its servers, so any one will do.
             let slots = self.topology.slots();
@@ -122,7 +124,7 @@ impl Subscriber {
                 .topology
                 .shard(slots[rand::random_range(..slots.len())]);
             let subscription = timeout(PATIENCE, self.subscribe(&shard.primary)).await;
-            let is_resumed = has_tried.send_replace(true);
+            let is_resumed = untried.take().is_none();
             match subscription {
                 Ok(Ok((sink, stream))) => {
                     if is_resumed {

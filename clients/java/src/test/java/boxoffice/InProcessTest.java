@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -30,6 +31,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What only the engine in process has: its options, its threads, and the native boundary. */
 class InProcessTest extends Fixture {
   private static final Duration SHORT = Duration.ofMillis(500);
+  private static final Body OPTIONS =
+      Body.EMPTY.with("actor", "test").with("timeout_ms", PATIENT).with("lease_ms", 1_000);
 
   @Override
   Via via() {
@@ -37,14 +40,18 @@ class InProcessTest extends Fixture {
   }
 
   @Test
-  void threadsWithinOneWindowShareOneTurn() throws Exception {
+  void firstCallersOfNewClientShareOneTurnInTheirOrder() throws Exception {
     FairLock lock = direct.lock(name).window(Duration.ofSeconds(1));
-    CompletableFuture<Guard> first = lock.acquireAsync();
-    CompletableFuture<Guard> second = lock.acquireAsync();
-    // A client that is still subscribing may serve either first.
-    first.thenAccept(Guard::close);
-    second.thenAccept(Guard::close);
-    assertEquals(1, Math.abs(first.join().fence() - second.join().fence()));
+    // They all have to wait while the client subscribes.
+    Redis.MAIN.command("CLIENT PAUSE 100");
+    List<CompletableFuture<Guard>> guards = new ArrayList<>();
+    for (int i = 0; i < 8; i++) {
+      guards.add(lock.acquireAsync());
+    }
+    guards.forEach(guard -> guard.thenAccept(Guard::close));
+    for (int i = 1; i < guards.size(); i++) {
+      assertEquals(guards.get(0).get().fence() + i, guards.get(i).get().fence());
+    }
   }
 
   @Test
@@ -163,9 +170,28 @@ class InProcessTest extends Fixture {
   }
 
   @Test
+  void callThatSlipsPastCloseIsRefusedAndHasNoEffect() {
+    // An engine is asked after the client's own check, so this is the latest that a call can come.
+    Engine engine = new NativeEngine(Redis.MAIN.url, OPTIONS);
+    LockTerms terms = new LockTerms(name, Body.EMPTY.with("lease_ms", LONG), Body.EMPTY);
+    Patience patience = Patience.of(Deadline.FOREVER, PATIENT);
+    final Grant open = engine.acquire(terms, patience).join();
+    engine.close();
+
+    Call add = Route.ADD_TO_COUNTER.on(name).with(Body.EMPTY.with("by", 1));
+    assertEquals("client_closed", engine.call(add).outcome());
+    assertEquals("client_closed", engine.acquire(terms, patience).join().reply.outcome());
+    assertEquals(0, direct.counter(name).read());
+    assertEquals(0, direct.lock(name).status().waiting());
+    assertTrue(open.release());
+    assertFalse(direct.lock(name).status().holder().isPresent());
+  }
+
+  @Test
   void renewalOutlastsPausesOfTheJvmButNotItsSilence() throws Exception {
-    // Nothing takes this session's answers, as if its JVM stood still.
+    // Nothing takes this session's answers after the first, as if its JVM stood still.
     long session = openSession();
+    Native.take(session);
     Body hold =
         Body.EMPTY.with("request", Body.EMPTY.with("lease_ms", 1_500)).with("forever", true);
     final Deadline twoLeases = Deadline.after(Duration.ofSeconds(3));
@@ -230,8 +256,7 @@ class InProcessTest extends Fixture {
   }
 
   private static long openSession() {
-    Body options = Body.EMPTY.with("url", Redis.MAIN.url).with("actor", "test");
-    return Native.open(options.with("timeout_ms", PATIENT).with("lease_ms", 1_000).toBytes());
+    return Native.open(OPTIONS.with("url", Redis.MAIN.url).toBytes());
   }
 
   /** Gives the codes of all of its answers. */
