@@ -82,6 +82,17 @@ class JarCheck extends Fixture {
   }
 
   @Test
+  void answerTooLargeForTheHeapFailsItsCallAndCostsNoLock() throws Exception {
+    try (Boxoffice client = connect(Redis.MAIN.url)) {
+      // Each of these bytes is six characters in JSON.
+      client.flight(name).getOrLoad(() -> Loaded.of(new String(new char[2 << 20]), LONG));
+    }
+    String output =
+        java("-Xmx10m", "-cp", classPath(JAR), FullHeap.class.getName(), Redis.MAIN.url, name);
+    assertEquals("unknown unknown unknown held", output);
+  }
+
+  @Test
   void libraryThatCannotBeUsedNamesTheCure() throws Exception {
     String[] shop = {"-cp", classPath(JAR), Shop.class.getName(), "leave", Redis.MAIN.url, name};
     assertTrue(java(with("-Dos.arch=other", shop)).equals("done"), "the host's library serves");

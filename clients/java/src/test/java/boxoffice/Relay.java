@@ -9,6 +9,8 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -38,6 +40,8 @@ final class Relay implements AutoCloseable {
   private final HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 512);
   private final List<String> requests = new CopyOnWriteArrayList<>();
   private final Queue<Fault> next = new ConcurrentLinkedQueue<>();
+  private final Set<InetSocketAddress> connections = ConcurrentHashMap.newKeySet();
+  private final Set<InetSocketAddress> dropped = ConcurrentHashMap.newKeySet();
   private final CountDownLatch resumed = new CountDownLatch(1);
   private volatile Fault usual = Fault.NONE;
 
@@ -54,6 +58,11 @@ final class Relay implements AutoCloseable {
 
   void always(Fault fault) {
     usual = fault;
+  }
+
+  /** Stalls whatever comes on the connections that it has seen so far, and serves new ones. */
+  void dropConnectionsSilently() {
+    dropped.addAll(connections);
   }
 
   void resume() {
@@ -77,7 +86,8 @@ final class Relay implements AutoCloseable {
       Fault planned = next.poll();
       Fault fault = planned == null ? usual : planned;
       requests.add(exchange.getRequestURI() + " " + new String(body, UTF_8));
-      if (fault == Fault.STALL) {
+      connections.add(exchange.getRemoteAddress());
+      if (fault == Fault.STALL || dropped.contains(exchange.getRemoteAddress())) {
         resumed.await();
       }
       if (fault != Fault.LOSE_REQUEST) {

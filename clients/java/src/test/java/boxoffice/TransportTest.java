@@ -1,11 +1,14 @@
 package boxoffice;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import boxoffice.Relay.Fault;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,6 +17,8 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import okio.BufferedSource;
+import okio.Okio;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
@@ -111,9 +116,40 @@ class TransportTest extends Fixture {
   }
 
   @Test
-  void socketsSendWithoutDelay() throws Exception {
-    try (Socket socket = new Sockets().createSocket()) {
-      assertTrue(socket.getTcpNoDelay());
+  void largeRequestsDoNotWaitForDelayedAcknowledgements() throws Exception {
+    Nodes nodes = new Nodes(Arrays.asList(Serve.MAIN.url), null);
+    String subject = String.join("", Collections.nCopies(12_000, "s"));
+    Call large = Route.CHECK.on(name).with(Body.EMPTY.with("subject", subject));
+    // Past a connection's first few, each would take 40 ms. A busy machine only delays a good run.
+    for (int prompt = 0; prompt < 30; ) {
+      Deadline delayed = Deadline.after(Duration.ofMillis(39));
+      assertEquals("invalid", nodes.send(large, Deadline.after(PATIENT)).outcome());
+      prompt = delayed.hasPassed() ? 0 : prompt + 1;
+    }
+  }
+
+  @Test
+  void connectionThatProxyHasSilentlyDroppedIsReplaced() throws Exception {
+    try (Boxoffice client = Boxoffice.builder(relay.url).timeout(Duration.ofSeconds(4)).build()) {
+      client.counter(name).add(1);
+      relay.dropConnectionsSilently();
+      assertEquals(1, client.counter(name).read());
+      assertTrue(relay.saw(name).size() > 2, "the dead connection was tried first");
+    }
+  }
+
+  @Test
+  void httpsOffersNoProtocolWhoseConnectionOutlivesTimedOutCalls() throws Exception {
+    try (ServerSocket proxy = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        Boxoffice client = connect("https://127.0.0.1:" + proxy.getLocalPort())) {
+      Threads.POOL.submit(client::health);
+      try (Socket socket = proxy.accept()) {
+        // The first record of TLS is not encrypted. It lists protocols, each after its length.
+        BufferedSource record = Okio.buffer(Okio.source(socket));
+        record.skip(3);
+        String hello = record.readString(record.readShort(), ISO_8859_1);
+        assertTrue(hello.contains("\bhttp/1.1") && !hello.contains("\2h2"));
+      }
     }
   }
 
