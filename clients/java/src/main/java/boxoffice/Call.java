@@ -30,6 +30,11 @@ final class Call {
     return new Call(route, ids, request, effect);
   }
 
+  /** This call under a caller's id, which makes it safe to send again. */
+  Call under(String id) {
+    return with(body.with("id", Check.name("id", id))).idempotent();
+  }
+
   /** This call, whose request has an id that makes it safe to send again. */
   Call idempotent() {
     return new Call(route, ids, body, Effect.ONCE);

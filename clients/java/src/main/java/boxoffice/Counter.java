@@ -49,7 +49,7 @@ public final class Counter {
    * @throws ConflictException if the id was added with another amount
    */
   public Addition add(String id, long by) {
-    return new Addition(core.call(adding(id, by)));
+    return new Addition(core.call(adding(by).under(id)));
   }
 
   /** Starts an {@link #add(long)}. */
@@ -59,7 +59,7 @@ public final class Counter {
 
   /** Starts an {@link #add(String, long)}. */
   public CompletableFuture<Addition> addAsync(String id, long by) {
-    return core.callAsync(adding(id, by), Addition::new);
+    return core.callAsync(adding(by).under(id), Addition::new);
   }
 
   /** The total, which is zero for a counter that is not in use. */
@@ -74,11 +74,6 @@ public final class Counter {
 
   private Call adding(long by) {
     return Route.ADD_TO_COUNTER.on(name).with(options.with("by", by));
-  }
-
-  private Call adding(String id, long by) {
-    Call call = adding(by);
-    return call.with(call.body.with("id", Check.name("id", id))).idempotent();
   }
 
   /** A counter's answer to an add. */

@@ -58,7 +58,7 @@ public final class Rate {
    * @throws ConflictException if the id was allowed with another cost
    */
   public Decision take(String id, long cost) {
-    return new Decision(core.call(taking(id, cost)));
+    return new Decision(core.call(taking(cost).under(id)));
   }
 
   /** Starts a {@link #take(long)}. */
@@ -68,16 +68,11 @@ public final class Rate {
 
   /** Starts a {@link #take(String, long)}. */
   public CompletableFuture<Decision> takeAsync(String id, long cost) {
-    return core.callAsync(taking(id, cost), Decision::new);
+    return core.callAsync(taking(cost).under(id), Decision::new);
   }
 
   private Call taking(long cost) {
     return Route.TAKE_RATE.on(name).with(quota.with("cost", cost));
-  }
-
-  private Call taking(String id, long cost) {
-    Call call = taking(cost);
-    return call.with(call.body.with("id", Check.name("id", id))).idempotent();
   }
 
   /** A rate's answer. A refusal uses nothing up. */
