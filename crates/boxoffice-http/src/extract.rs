@@ -64,7 +64,8 @@ pub(crate) async fn body(body: Body, limit: usize, app: &App) -> Result<Bytes, P
 
 async fn read(mut body: Body, limit: usize, pool: &Arc<Pool>) -> Result<Bytes, Problem> {
     let too_large = || Problem::too_large(format!("this body may have at most {limit} bytes"));
-    if body.size_hint().lower() > limit as u64 {
+    let declared = body.size_hint().lower();
+    if declared > limit as u64 {
         return Err(too_large());
     }
     let (mut whole, mut share) = (Vec::new(), Share::default());
@@ -78,8 +79,11 @@ async fn read(mut body: Body, limit: usize, pool: &Arc<Pool>) -> Result<Bytes, P
         if whole.is_empty() && body.is_end_stream() {
             return Ok(chunk);
         }
+        // Taking all the room at once refuses a body early, and leaves no outgrown copies of it.
+        let expected = length.max(declared as usize);
         // The connection's own buffer grows with what comes through it.
-        share.grow_to(pool, length + 2 * length.min(HEAD_BYTES))?;
+        share.grow_to(pool, expected + 2 * expected.min(HEAD_BYTES))?;
+        whole.reserve(expected - whole.len());
         whole.extend_from_slice(&chunk);
     }
     Ok(whole.into())

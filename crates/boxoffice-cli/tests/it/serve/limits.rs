@@ -1,5 +1,7 @@
 //! Bad and oversized input is refused at once, and changes nothing.
 
+use std::io::ErrorKind;
+
 use serde_json::json;
 use testbed::eventually;
 use tokio::io::AsyncWriteExt;
@@ -195,12 +197,15 @@ async fn large_bodies_share_a_bounded_memory() {
     let mut stalled = Vec::new();
     for _ in 0..8 {
         let mut stream = TcpStream::connect(&http.address).await.unwrap();
-        stream.write_all(&all_but_a_byte).await.unwrap();
+        // A node that has refused a body does not go on reading it for long.
+        let _ = stream.write_all(&all_but_a_byte).await;
         stalled.push(stream);
     }
     let large = format!("POST /v1/campaigns/c/batch x{}", " ".repeat(MIB));
     // Whichever body asks for memory last is refused, and that may be one of the stalled.
-    let is_refused = |stream: &TcpStream| stream.try_read(&mut [0]).is_ok();
+    let is_refused = |stream: &TcpStream| {
+        !(stream.try_read(&mut [0])).is_err_and(|cause| cause.kind() == ErrorKind::WouldBlock)
+    };
     eventually(async || {
         let reply = http.try_send(&large).await;
         reply.is_some_and(|reply| reply.json["code"] == "overloaded")
