@@ -55,6 +55,8 @@ impl FromStr for Tokens {
 
     fn from_str(text: &str) -> Result<Self> {
         let mut tokens = HashMap::new();
+        // Editors on Windows start a file with a byte-order mark.
+        let text = text.trim_start_matches('\u{feff}');
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             if line.is_empty() || line.starts_with('#') {
                 continue;

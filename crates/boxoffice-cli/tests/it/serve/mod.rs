@@ -37,7 +37,7 @@ async fn start(options: &[&str]) -> (Node, Serve) {
 
 async fn start_with_tokens(options: &[&str]) -> (Node, Serve) {
     let file = file_of(&format!(
-        "# name role secret\ndashboard read {READ}\n\nshop use {USE}\r\n值班 admin {ADMIN}\n"
+        "\u{feff}# name role secret\ndashboard read {READ}\n\nshop use {USE}\r\n值班 admin {ADMIN}\n"
     ));
     start(&[&["--tokens", file.path().to_str().unwrap()], options].concat()).await
 }
