@@ -7,7 +7,7 @@ use boxoffice::campaign::OrderState;
 use serde::Serialize;
 
 use super::crowd::{BUDGET, Crowd, Wish, yuan};
-use super::round::Plan;
+use super::round::Setup;
 use super::stage::Stage;
 use super::till::{Ledger, Method};
 use super::worker::Told;
@@ -23,21 +23,21 @@ fn check(passed: bool, claim: String) -> Check {
     Check { passed, claim }
 }
 
-pub(super) async fn audit(stage: &Stage, plan: &Plan, told: &Told) -> Result<Vec<Check>> {
-    if plan.method != Method::Budget {
-        let spent = Ledger::of(stage, plan.method).spent(stage).await?;
-        return Ok(of_balance(plan.crowd, told, spent).into());
+pub(super) async fn audit(stage: &Stage, setup: &Setup, told: &Told) -> Result<Vec<Check>> {
+    if setup.method != Method::Budget {
+        let spent = Ledger::of(stage, setup.method).spent(stage).await?;
+        return Ok(of_balance(setup.crowd, told, spent).into());
     }
-    let verified = stage.client.campaign(plan.campaign).verify().await?;
+    let verified = stage.client.campaign(setup.campaign).verify().await?;
     let (replay, expected) = (&verified.replay, states(told));
     let booked: BTreeMap<_, _> = replay
         .orders()
         .map(|order| (order.id, order.state))
         .collect();
-    let by_id = |(&number, &state)| (plan.crowd.wish(number).id(), state);
+    let by_id = |(&number, &state)| (setup.crowd.wish(number).id(), state);
     let (orders, entries) = (count(expected.len() as u64), count(replay.seq()));
 
-    let mut checks = Vec::from(of_balance(plan.crowd, told, verified.status.spent.amount));
+    let mut checks = Vec::from(of_balance(setup.crowd, told, verified.status.spent.amount));
     checks.push(check(
         booked == expected.iter().map(by_id).collect(),
         format!("all {orders} granted orders stand or are cancelled, as their callers heard"),

@@ -21,7 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::audit::audit;
 use self::crowd::{BUDGET, Crowd};
-use self::round::{PACE, Plan};
+use self::round::{PACE, Setup};
 use self::show::{Show, Standing, Summary};
 use self::stage::Stage;
 use self::till::Method;
@@ -76,25 +76,25 @@ impl Demo {
 }
 
 async fn perform(stage: &Stage, show: Show) -> Result<Exit> {
-    let mut plan = Plan {
+    let mut setup = Setup {
         crowd: show.crowd,
         method: Method::Budget,
         campaign: "friday",
         pace: Some(PACE),
     };
-    create(stage, plan.campaign).await?;
-    let sale = plan.run(stage, show.watch_sale()).await?.told;
-    let checks = audit(stage, &plan, &sale).await?;
+    create(stage, setup.campaign).await?;
+    let sale = setup.run(stage, show.watch_sale()).await?.told;
+    let checks = audit(stage, &setup, &sale).await?;
     show.audit(sale.tally, &checks)?;
 
-    (plan.campaign, plan.pace) = ("race", None);
-    create(stage, plan.campaign).await?;
+    (setup.campaign, setup.pace) = ("race", None);
+    create(stage, setup.campaign).await?;
     show.start_race()?;
     let mut race = Vec::new();
     for method in Method::ALL {
-        plan.method = method;
-        let round = plan.run(stage, show.watch_race(method)).await?;
-        let standing = Standing::new(method, &round, &audit(stage, &plan, &round.told).await?);
+        setup.method = method;
+        let round = setup.run(stage, show.watch_race(method)).await?;
+        let standing = Standing::new(method, &round, &audit(stage, &setup, &round.told).await?);
         show.standing(&standing)?;
         race.push(standing);
     }

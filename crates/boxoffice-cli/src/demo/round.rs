@@ -19,7 +19,7 @@ pub(super) const PACE: Duration = Duration::from_micros(100);
 /// Keeps the demo short on a slow machine, or with a distant Redis.
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(6);
 
-pub(super) struct Plan {
+pub(super) struct Setup {
     pub(super) crowd: Crowd,
     pub(super) method: Method,
     pub(super) campaign: &'static str,
@@ -32,7 +32,7 @@ pub(super) struct Round {
     pub(super) commands: u64,
 }
 
-impl Plan {
+impl Setup {
     /// `watch` hears the tally of all processes, many times a second.
     pub(super) async fn run(&self, stage: &Stage, mut watch: impl FnMut(Tally)) -> Result<Round> {
         let mut workers = Vec::new();

@@ -69,9 +69,10 @@ impl Column {
         usual.unless_named("--order-column", named)
     }
 
-    fn places(&self, row: &ByteRecord) -> Vec<usize> {
+    fn positions(&self, row: &ByteRecord) -> Vec<usize> {
         let keys: Vec<_> = self.headings.iter().map(|heading| key(heading)).collect();
-        let is_it = |&place: &usize| keys.contains(&key(&String::from_utf8_lossy(&row[place])));
+        let is_it =
+            |&position: &usize| keys.contains(&key(&String::from_utf8_lossy(&row[position])));
         (0..row.len()).filter(is_it).collect()
     }
 }
@@ -89,8 +90,8 @@ pub(super) struct Header {
     pub(super) rows: u64,
     pub(super) width: usize,
     /// Where each column that was asked for is.
-    pub(super) places: Vec<Option<usize>>,
-    /// The places of those whose shape is known.
+    pub(super) positions: Vec<Option<usize>>,
+    /// The positions of those whose shape is known.
     pub(super) shapes: Vec<(usize, Shape)>,
     headings: Option<ByteRecord>,
 }
@@ -103,24 +104,26 @@ impl Header {
         let Some((separator, rows, headings)) = best else {
             return Ok(None);
         };
-        let place = |column: &Column| {
-            let (places, heading) = (column.places(&headings), &column.headings[0]);
+        let position = |column: &Column| {
+            let (positions, heading) = (column.positions(&headings), &column.headings[0]);
             let or_name = (column.option).map_or(String::new(), |it| format!(", or use {it}"));
             ensure!(
-                places.len() < 2,
+                positions.len() < 2,
                 "two columns could be {heading:?}: rename one{or_name}"
             );
-            Ok(places.first().copied())
+            Ok(positions.first().copied())
         };
-        let last = (0..headings.len()).rfind(|&place| !headings[place].trim_ascii().is_empty());
-        let places: Vec<_> = columns.iter().map(place).collect::<Result<_>>()?;
-        let shapes = (places.iter().zip(columns)).filter_map(|(place, it)| place.zip(it.shape));
+        let last =
+            (0..headings.len()).rfind(|&position| !headings[position].trim_ascii().is_empty());
+        let positions: Vec<_> = columns.iter().map(position).collect::<Result<_>>()?;
+        let shapes =
+            (positions.iter().zip(columns)).filter_map(|(position, it)| position.zip(it.shape));
         Ok(Some(Self {
             separator,
             rows,
             width: last.map_or(0, |last| last + 1),
             shapes: shapes.collect(),
-            places,
+            positions,
             headings: Some(headings),
         }))
     }
@@ -134,14 +137,14 @@ impl Header {
             separator: b',',
             rows: 0,
             width: 1,
-            places: vec![Some(0)],
+            positions: vec![Some(0)],
             shapes: Vec::new(),
             headings: None,
         })
     }
 
     pub(super) fn heading(&self, column: usize) -> Option<String> {
-        let heading = &self.headings.as_ref()?[self.places[column]?];
+        let heading = &self.headings.as_ref()?[self.positions[column]?];
         Some(String::from_utf8_lossy(heading).into())
     }
 
@@ -164,7 +167,7 @@ fn candidates(head: &[u8]) -> impl Iterator<Item = (u8, u64, ByteRecord)> {
 }
 
 fn lacking<'a>(row: &ByteRecord, columns: &'a [Column]) -> impl Iterator<Item = &'a Column> {
-    (columns.iter()).filter(|column| column.is_required && column.places(row).is_empty())
+    (columns.iter()).filter(|column| column.is_required && column.positions(row).is_empty())
 }
 
 /// Says what the likeliest row of headings lacks.

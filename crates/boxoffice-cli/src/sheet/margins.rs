@@ -8,8 +8,8 @@ use super::records::Record;
 
 /// For a record above the headings, as in a file that was sorted or joined to another.
 pub(super) fn could_be_a_row(record: &Record, header: &Header) -> bool {
-    let fits = |&(place, shape): &(usize, Shape)| {
-        let text = cell::plain(record.cells.get(place).unwrap_or_default());
+    let fits = |&(position, shape): &(usize, Shape)| {
+        let text = cell::plain(record.cells.get(position).unwrap_or_default());
         match shape {
             Shape::Id => is_word(text),
             Shape::Number => is_figure(text),

@@ -32,7 +32,7 @@ impl Record {
 
     /// How many cells there are, up to the last that is filled.
     pub(super) fn width(&self) -> usize {
-        let last = (0..self.cells.len()).rfind(|&place| !self.cells[place].trim().is_empty());
+        let last = (0..self.cells.len()).rfind(|&position| !self.cells[position].trim().is_empty());
         last.map_or(0, |last| last + 1)
     }
 

@@ -141,15 +141,17 @@ pub(crate) struct Row<'a> {
 impl<'a> Row<'a> {
     /// The cell under one of the columns that were asked for, if the file has that column.
     pub(crate) fn get(&self, column: usize) -> Option<&'a str> {
-        let place = (*self.sheet.header.places.get(column)?)?;
-        Some(self.sheet.record.cells.get(place).unwrap_or_default())
+        let position = (*self.sheet.header.positions.get(column)?)?;
+        Some(self.sheet.record.cells.get(position).unwrap_or_default())
     }
 
     /// The cells under the columns that were not asked for.
     pub(crate) fn others(&self) -> impl Iterator<Item = &'a str> {
         let Sheet { header, record, .. } = self.sheet;
         let cells = record.cells.iter().enumerate();
-        cells.filter_map(|(place, cell)| (!header.places.contains(&Some(place))).then_some(cell))
+        cells.filter_map(|(position, cell)| {
+            (!header.positions.contains(&Some(position))).then_some(cell)
+        })
     }
 
     pub(crate) fn location(&self) -> String {

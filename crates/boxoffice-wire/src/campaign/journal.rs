@@ -42,7 +42,7 @@ pub enum Kind {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
-    /// Its place in the journal: 1, 2, 3 and so on, without gaps.
+    /// Its number in the journal: 1, 2, 3 and so on, without gaps.
     pub seq: u64,
     /// When it happened.
     pub time: Timestamp,
