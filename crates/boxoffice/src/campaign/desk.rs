@@ -102,21 +102,22 @@ impl Combine for Books {
     }
 }
 
-/// The script takes a run of like operations faster than a mix. Each campaign's new orders keep the
-/// order that they came in, and so does a batch in which it might matter.
+/// The script takes a run of like operations faster than a mix, so each campaign's new orders go
+/// together, after the urgent operations. Each of the two kinds keeps its order. So does all of a
+/// batch that meets an order twice, or has linked operations.
 fn put_alike_together(waiting: &mut [Waiting]) {
-    fn kind((_, request): &Waiting) -> (u8, &str) {
-        let first = &request.members[0];
-        let may_go_first = request.series.is_none() && !request.is_together && request.is_urgent();
-        let verb = may_go_first.then(|| format::verb(&first.operation));
-        (verb.unwrap_or(u8::MAX), &first.campaign)
+    fn kind((_, request): &Waiting) -> (bool, &str) {
+        let goes_first = request.series.is_none() && request.is_urgent();
+        (!goes_first, &request.members[0].campaign)
     }
     if waiting.is_sorted_by_key(kind) {
         return;
     }
     let mut seen = HashSet::default();
-    let mut members = waiting.iter().flat_map(|(_, request)| &request.members);
-    if members.all(|it| seen.insert(it.operation.order_id())) {
+    let is_free = waiting.iter().all(|(_, request)| {
+        !request.is_together && seen.insert(request.members[0].operation.order_id())
+    });
+    if is_free {
         drop(seen);
         waiting.sort_by(|a, b| kind(a).cmp(&kind(b)));
     }

@@ -1,8 +1,7 @@
 //! A campaign's terms as the scripts need them: where its keys are, which scopes it counts, and
 //! the plan of limits and periods that holds at a moment.
 //!
-//! This is the one place that turns limits into tallies. A new kind of limit is a new [`Scope`]
-//! with its owner and period here; further.lua treats all such scopes alike.
+//! This is the one place that turns limits into tallies. further.lua treats all periods alike.
 
 use bytes::BufMut;
 use jiff::civil::date;

@@ -105,6 +105,7 @@ pub(in crate::campaign) fn request(
         _ => return None,
     };
     terms(operation, asked, out);
+    order_field(operation.order_id()).append_to(&mut *out);
     if !has_extras(operation, doubt, is_invalid) {
         return None;
     }
@@ -114,8 +115,7 @@ pub(in crate::campaign) fn request(
         other => matches!(other, Operation::Refund(_)),
     };
     let at_least = at_least.map_or(-1.0, |amount| amount as f64).to_le_bytes();
-    let id = operation.order_id().as_bytes();
-    let digest = has_digest.then(|| digest(&[&out[start..], id, &at_least, &text]));
+    let digest = has_digest.then(|| digest(&[&out[start..], &at_least, &text]));
     out.extend([is_invalid.into(), doubt as u8]);
     out.extend(at_least);
     out.push(digest.map_or(0, |digest| digest.len() as u8));

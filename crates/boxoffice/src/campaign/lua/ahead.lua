@@ -6,12 +6,16 @@
 
 local decode = struct.unpack
 
-local function add_tallies(book, record, fields)
+-- `seen` keeps out the tallies that many orders share.
+local function add_tallies(book, record, fields, seen)
   local further, owners = book.further, decode('<Hc0', record, 29)
   if further then
     owners = further.split(book, owners)
     for _, scope in ipairs(book.further_scopes) do
-      fields[#fields + 1] = further.field_in(scope, owners) or nil
+      local field = further.field_in(scope, owners)
+      if field and not seen[field] then
+        fields[#fields + 1], seen[field] = field, true
+      end
     end
   end
   fields[#fields + 1] = further and owners[1] or owners
@@ -19,14 +23,14 @@ end
 
 return function(book)
   book.read_ahead = false
-  local opening, cache = ARGV[book.first_arg], book.cache
+  local opening, cache, seen = ARGV[book.first_arg], book.cache, {}
   local orders, count, from = decode('<HH', opening, book.ahead_at)
   local fields = { decode('<' .. string.rep('Hc0', count), opening, from + 2 * orders) }
   fields[count + 1] = nil
   for i = 0, orders - 1 do
     local record = book.fetched[decode('<H', opening, from + 2 * i)]
     if record then
-      add_tallies(book, record, fields)
+      add_tallies(book, record, fields, seen)
     end
   end
   -- Some managed servers allow a command 3,999 arguments.

@@ -7,6 +7,17 @@
 --                and the witness's time and number. From Book.REST on, it is the script's own
 --   the rules    as the caller knows them
 --   fields       to be read along with the head
+--
+-- `open` shows the fields that every book has, and plan.lua adds its own. These come when needed:
+--   changed                 the fields that `set` has changed. They are written after `writes`
+--   caches_orders           an order may be met twice, so its new record also goes into the cache
+--   grows                   an order or a refund is added, which a full Redis may refuse
+--   refusals                how many there were, by reason
+--   new_holds, ended_holds  the arguments of ZADD and ZREM, from holds.lua
+--   has_overdue             overdue holds remain after those that overdue.lua has ended
+--   is_waiting              an operation of a series must ask again, and so must those after it
+--   is_lost                 Redis lacks the witness: see witness.lua
+--   read_ahead, undo        see ahead.lua and together.lua
 
 local call, HEAD = redis.call, '<Bdddddddddddddddddc48'
 
@@ -54,7 +65,7 @@ local function open(first_key, first_arg, now)
     key = key, first_key = first_key, first_arg = first_arg, nonce = nonce,
     -- ARGV[first_arg + i - 1] is read into fetched[i], from the third on.
     fetched = fetched,
-    -- Other fields that have been read or set.
+    -- Other fields that have been read or set. One that Redis lacks is ''.
     cache = {},
     format = format, now = now > clock and now or clock, seq = seq, journalled_at = journalled_at,
     next_expiry = next_expiry, mode = mode, revision = revision, grants = grants,
@@ -62,9 +73,9 @@ local function open(first_key, first_arg, now)
     total = { amount = amount, units = units, orders = orders },
     held = { amount = held_amount, units = held_units, orders = held_orders },
     today = { amount = today_amount, units = today_units, orders = today_orders },
-    -- What a commit writes besides the fields that are `changed`: more fields and their values, and
-    -- two pieces for each journal record. The nils make room for a lone order.
-    writes = { 'head', '', nil, nil, nil, nil }, written = 2, log = { nil, nil }, logged = 0,
+    -- For the commit: the fields and records of orders, and of the subjects that sell.lua charges;
+    -- and the journal's records, in pieces. The nils make room for a lone order.
+    writes = { 'head', '', nil, nil, nil, nil }, written = 2, log = { nil, nil }, events = 0,
   }
   if not string.find(recent, witness, 1, true) and witness ~= '\0\0\0\0\0\0' then
     require('witness')(book, set)
@@ -88,15 +99,15 @@ end
 -- Writes the book, and returns its head. It writes the head even if nothing has changed, because
 -- waiting for the replicas proves something only after a write.
 local function commit(book)
-  local writes, written, events = book.writes, book.written, book.logged / 2
+  local writes, written, events = book.writes, book.written, book.events
   if events > 0 then
-    local total = book.total
+    local total, log = book.total, book.log
     book.seq, book.journalled_at = book.seq + events, book.now
     book.recent = book.nonce .. book.recent
     local header = struct.pack('<I6c6HI7I5I4', book.now, book.nonce, events,
       total.amount, total.units, total.orders)
     call('XADD', KEYS[book.first_key + 1], string.format('%d', book.seq), header,
-      table.concat(book.log, '', 1, book.logged))
+      log[2] and table.concat(log) or log[1])
   end
   if book.changed then
     local cache = book.cache

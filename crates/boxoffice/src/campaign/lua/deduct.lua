@@ -49,7 +49,8 @@ function Deduct.new_order(book, request, index, ...)
     return 'full'
   end
   sell(book, terms, 1, index, index, {}, 0)
-  return terms == request.terms and 'granted' or 'done', book.writes[book.written]
+  local record = book.writes[book.written]
+  return terms == request.terms and 'granted' or 'done', record
 end
 
 return Deduct

@@ -60,7 +60,7 @@ return function(section, at, first, last, ...)
   for index = first, last do
     local field, request = ARGV[offset + index], NO_REQUEST
     if read_request then
-      request, at = read_request(book, at, section.has_extras)
+      request, at = read_request(book, field, at, section.has_extras)
     end
     local record = book.caches_orders and book.cache[field] or fetched[index]
     if record and book.has_overdue then
@@ -77,8 +77,8 @@ return function(section, at, first, last, ...)
     elseif ruling == 'granted' then
       answer = 'G'
     else
-      if section.group then
-        section.group.restore()
+      if section.linked then
+        section.linked.restore()
       end
       answer = decline(book, verb, field, record, request, ruling, detail, left)
     end

@@ -34,25 +34,27 @@ function Order.tail(order)
   return at, sub(order.record, at + (order.refunded_amount and 11 or 1))
 end
 
--- Journals a step by its letter, and writes the order's record, which is `state`, when it was
--- `charged`, and then `rest`. A new order's rest is its terms and its subject's `previous` order.
-local function write(book, field, order, letter, amount, units, text, state, rest, previous)
+-- Journals a step by its letter, with any `text`, and writes the order in its new `state`. An order
+-- that has no `record` yet is linked to its subject's `previous` one.
+local function write(book, field, order, state, letter, amount, units, text)
   local owners = order.owners
   local terms =
     encode('<c1I6I4I5Hc0B', letter, amount, units, order.batch, #owners, owners, #field - 2)
   local record = encode('<c1I5I6', state, book.seq + 1, order.charged)
-    .. (previous and terms .. '\0' .. previous or rest or sub(order.record, 13))
+    .. (order.record and sub(order.record, 13) or terms .. '\0' .. order.previous)
   if book.caches_orders then
     local undo = book.undo
     if undo then
-      undo[#undo + 1], undo[#undo + 2] = field, book.cache[field] or false
+      local count = #undo
+      undo[count + 1], undo[count + 2] = field, book.cache[field] or false
     end
     book.cache[field] = record
   end
-  local writes, written, log, logged = book.writes, book.written + 2, book.log, book.logged + 2
+  local writes, written, log = book.writes, book.written + 2, book.log
+  local logged = #log
   writes[written - 1], writes[written], book.written = field, record, written
-  log[logged - 1], log[logged], book.logged =
-    terms, text and encode('<c0Hc0', field, #text, text) or field, logged
+  log[logged + 1], log[logged + 2], book.events =
+    terms, text and encode('<c0Hc0', field, #text, text) or field, book.events + 1
   return record
 end
 
@@ -63,7 +65,7 @@ function Order.confirm(book, field, order)
     further.move(book, further.split(book, order.owners), 0, 0, 0, order.charged, 'force', -1)
   end
   Holds.finish(book, field, order.amount, order.units)
-  return write(book, field, order, 'C', order.amount, order.units, nil, 's')
+  return write(book, field, order, 's', 'C', order.amount, order.units)
 end
 
 -- Gives back all that a held or spent order has left, and leaves it in `state`.
@@ -73,7 +75,7 @@ local function give_back(book, field, order, letter, state)
   if is_held then
     Holds.finish(book, field, amount, units)
   end
-  return write(book, field, order, letter, amount, units, nil, state)
+  return write(book, field, order, state, letter, amount, units)
 end
 
 function Order.cancel(book, field, order)
@@ -86,39 +88,38 @@ end
 
 -- Cancels an expired order, which has nothing to give back.
 function Order.void(book, field, order)
-  return write(book, field, order, 'V', 0, 0, nil, 'c')
+  return write(book, field, order, 'c', 'V', 0, 0)
 end
 
 function Order.refund(book, field, order, amount, units, id)
   move(book, order.owners, -amount, -units, 0, order.charged, 0)
   local at, previous = Order.tail(order)
-  local rest = encode('<c0BI6I4c0', sub(order.record, 13, at - 1), 1,
+  order.record = encode('<c0BI6I4c0', sub(order.record, 1, at - 1), 1,
     (order.refunded_amount or 0) + amount, (order.refunded_units or 0) + units, previous)
-  return write(book, field, order, 'F', amount, units, id, 's', rest)
+  return write(book, field, order, 's', 'F', amount, units, id)
 end
 
 -- Spends an expired order again.
 function Order.regrant(book, field, order)
   move(book, order.owners, order.amount, order.units, 1, book.now, 0)
   order.charged, book.grants = book.now, book.grants + 1
-  return write(book, field, order, 'L', order.amount, order.units, nil, 's')
+  return write(book, field, order, 's', 'L', order.amount, order.units)
 end
 
 -- Spends an order whatever the limits say. It is expired, or else it has no record of its own yet.
 function Order.repair(book, field, order, note)
-  local is_new = order.state ~= 'e'
+  local is_new = not order.record
   order.charged, book.grows = book.now, book.grows or is_new
-  local previous =
+  order.previous =
     move(book, order.owners, order.amount, order.units, 1, book.now, 0, is_new and field)
-  return write(book, field, order, 'R', order.amount, order.units, note, 's', nil,
-    is_new and previous)
+  return write(book, field, order, 's', 'R', order.amount, order.units, note)
 end
 
 -- Takes an id that no order has, so that none can be granted under it.
 function Order.block(book, field)
   book.grows = true
-  local nothing = { owners = 's', batch = 0, charged = book.now }
-  return write(book, field, nothing, 'B', 0, 0, nil, 'b', nil, '')
+  local nothing = { owners = 's', batch = 0, charged = book.now, previous = '' }
+  return write(book, field, nothing, 'b', 'B', 0, 0)
 end
 
 return Order

@@ -32,7 +32,7 @@ local function relieve_subject(book, subject)
   local field = book.cache[subject] == '' and '' or select(7, Subject.read(book.cache[subject]))
   while field ~= '' do
     book.steps_walked = (book.steps_walked or 0) + 1
-    if book.steps_walked > MOST_STEPS or book.logged / 2 >= MOST_EVENTS then
+    if book.steps_walked > MOST_STEPS or book.events >= MOST_EVENTS then
       return 'later'
     end
     local record = book.cache[field] or call('HGET', book.key, field)

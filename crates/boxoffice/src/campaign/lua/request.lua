@@ -1,7 +1,7 @@
 -- What a deduct, a check, a refund or a repair asks for. The other verbs name only an order.
 --
--- Its `terms` are laid out as in the journal, and have its `amount`, `units` and `owners`. These
--- extras may follow:
+-- It is laid out as a journal record: its `terms`, which have its `amount`, `units` and `owners`,
+-- and then the order's field. These extras may follow:
 --   is_invalid            by the rules, it lacks a subject or a tag, or has an unknown tag
 --   is_relayed, is_retry  another copy of the request may exist
 --   at_least              the least amount that a deduct takes
@@ -25,11 +25,11 @@ local function read_extras(book, at)
   return request, rest
 end
 
-local function read(book, at, has_extras)
+local function read(book, field, at, has_extras)
   local amount, units, owners, terms_end = decode('<xI6I4xxxxxHc0x', stream, at)
-  local request, rest = plain, terms_end
+  local request, rest = plain, terms_end + #field
   if has_extras then
-    request, rest = read_extras(book, terms_end)
+    request, rest = read_extras(book, rest)
   end
   request.amount, request.units, request.owners = amount, units, owners
   request.terms = string.sub(stream, at, terms_end - 1)

@@ -7,14 +7,14 @@
 local Call, sell = require('call'), require('sell')
 
 -- Adds the answers after the first `answered`. Returns where the next section starts, and how many
--- answers there are then. `group` is given for a linked operation.
-return function(books, start, answers, answered, group)
+-- answers there are then. together.lua gives `linked`.
+return function(books, start, answers, answered, linked)
   local stand, section_end, verb, number, extras, index, last, at =
     struct.unpack('<c1I4c1HBHH', Call.stream, start)
   local book, shift, has_extras = books[number], answered + 1 - index, extras == 1
-  -- The last of a group needs no saving, since an operation that fails changes nothing.
+  -- The last needs no saving: if it fails, it has at most ended overdue holds.
   if stand == 't' and book then
-    group.save(book)
+    linked.save(book)
   end
   while book and index <= last and not (stand == 's' and book.is_waiting) do
     local reason, left, tally
@@ -26,7 +26,7 @@ return function(books, start, answers, answered, group)
     if index <= last then
       local section = {
         book = book, verb = verb, answers = answers, shift = shift,
-        has_extras = has_extras, is_in_series = stand == 's', group = group,
+        has_extras = has_extras, is_in_series = stand == 's', linked = linked,
       }
       -- After one deduct, sell.lua takes over again.
       at, index = require('operation')(section, at, index, verb == 'G' and index or last,

@@ -6,7 +6,7 @@ local decode, sub = struct.unpack, string.sub
 
 local Book, Subject = require('book'), require('subject')
 
--- Takes the orders whose terms are in `stream` from `at` on, and whose indexes run to `last`.
+-- Takes the orders whose requests are in `stream` from `at` on, and whose indexes run to `last`.
 --   answers      gets each one's answer, at `shift + index`. Without it, the first is only tried
 --   read_extras  is given if they have extras
 --   is_wary      a refusal may need more than its answer: see operation.lua and deduct.lua
@@ -16,12 +16,13 @@ local Book, Subject = require('book'), require('subject')
 -- left, and for a further scope the field of the tally.
 return function(book, stream, at, index, last, answers, shift, read_extras, is_wary)
   local total, today, cache, fetched = book.total, book.today, book.cache, book.fetched
-  local writes, written, log, logged = book.writes, book.written, book.log, book.logged
+  local writes, written, log = book.writes, book.written, book.log
   local day, when, further, undo = book.day, book.when, book.further, book.undo
   local has_daily_limits, caches_orders = book.has_daily_limits, book.caches_orders
   local args, offset, write_subject = ARGV, book.first_arg - 1, Subject.write
   local total_amount, total_units, total_orders, day_amount, day_units, day_orders,
-    own_amount, own_units, own_orders, own_day_amount, own_day_units, own_day_orders,
+    subject_amount, subject_units, subject_orders,
+    subject_day_amount, subject_day_units, subject_day_orders,
     order_amount, order_units = decode('<dddddddddddddd', fetched[2])
   -- From here on, these are what the campaign's limits leave.
   total_amount, total_units, total_orders =
@@ -32,6 +33,8 @@ return function(book, stream, at, index, last, answers, shift, read_extras, is_w
   end
   local sold_amount, sold_units, sold = 0, 0, 0
   local reason, left, tally, refuse, holds
+  -- A granted request is its own journal record, so a run of them is journalled in one piece.
+  local is_run, granted_from = index < last and not read_extras, at
 
   while index <= last do
     local field = args[offset + index]
@@ -40,10 +43,10 @@ return function(book, stream, at, index, last, answers, shift, read_extras, is_w
       break
     end
     local amount, units, hold, owners, terms_end = decode('<xI6I4I5Hc0x', stream, at)
-    local next_at = terms_end
+    local next_at = terms_end + #field
     if read_extras then
       local extras
-      extras, next_at = read_extras(book, terms_end)
+      extras, next_at = read_extras(book, next_at)
       if extras.is_invalid or extras.is_twin then
         break
       end
@@ -77,15 +80,15 @@ return function(book, stream, at, index, last, answers, shift, read_extras, is_w
         had_amount, had_units, had_orders, past_amount, past_units, past_orders, previous =
           Subject.read(record, day)
       end
-      if amount > own_amount - had_amount then reason, left = 7, own_amount - had_amount
-      elseif units > own_units - had_units then reason, left = 8, own_units - had_units
-      elseif had_orders >= own_orders then reason, left = 9, 0
+      if amount > subject_amount - had_amount then reason, left = 7, subject_amount - had_amount
+      elseif units > subject_units - had_units then reason, left = 8, subject_units - had_units
+      elseif had_orders >= subject_orders then reason, left = 9, 0
       elseif has_daily_limits then
-        local amount_left = own_day_amount - (had_amount - past_amount)
-        local units_left = own_day_units - (had_units - past_units)
+        local amount_left = subject_day_amount - (had_amount - past_amount)
+        local units_left = subject_day_units - (had_units - past_units)
         if amount > amount_left then reason, left = 10, amount_left
         elseif units > units_left then reason, left = 11, units_left
-        elseif had_orders - past_orders >= own_day_orders then reason, left = 12, 0
+        elseif had_orders - past_orders >= subject_day_orders then reason, left = 12, 0
         end
       end
       record = write_subject(had_amount + amount, had_units + units, had_orders + 1,
@@ -104,9 +107,17 @@ return function(book, stream, at, index, last, answers, shift, read_extras, is_w
     elseif reason then
       refuse = refuse or require('refusal')
       answers[shift + index] = refuse(book, reason, left)
+      if granted_from < at then
+        log[#log + 1] = sub(stream, granted_from, at - 1)
+      end
+      granted_from = next_at
     else
       local terms = sub(stream, at, terms_end - 1)
       local order = (hold > 0 and 'h' or 's') .. when .. terms .. '\0' .. previous
+      if not is_run then
+        local count = #log
+        log[count + 1], log[count + 2], granted_from = terms, field, next_at
+      end
       if hold > 0 then
         holds = holds or require('holds')
         holds.begin(book, field, amount, units, book.now + hold)
@@ -122,19 +133,22 @@ return function(book, stream, at, index, last, answers, shift, read_extras, is_w
       cache[subject], answers[shift + index] = record, 'G'
       writes[written + 1], writes[written + 2] = subject, record
       writes[written + 3], writes[written + 4] = field, order
-      log[logged + 1], log[logged + 2] = terms, field
-      written, logged = written + 4, logged + 2
+      written = written + 4
       sold_amount, sold_units, sold = sold_amount + amount, sold_units + units, sold + 1
     end
     at, index = next_at, index + 1
   end
 
+  if granted_from < at then
+    log[#log + 1] = sub(stream, granted_from, at - 1)
+  end
   if sold > 0 then
     total.amount, total.units, total.orders =
       total.amount + sold_amount, total.units + sold_units, total.orders + sold
     today.amount, today.units, today.orders =
       today.amount + sold_amount, today.units + sold_units, today.orders + sold
-    book.written, book.logged, book.grants, book.grows = written, logged, book.grants + sold, true
+    book.written, book.events, book.grants, book.grows =
+      written, book.events + sold, book.grants + sold, true
   end
   return at, index, reason, left, tally
 end

@@ -31,7 +31,7 @@ return function(book, owners, amount, units, orders, charged, holds, newer)
     local today = book.today
     today.amount, today.units, today.orders =
       today.amount + amount, today.units + units, today.orders + orders
-  else
+  elseif past_orders > 0 then
     past_amount, past_units, past_orders =
       past_amount + amount, past_units + units, past_orders + orders
   end

@@ -4,17 +4,18 @@
 
 local run, stream = require('section'), require('call').stream
 
-local Group = {}
+local Linked = {}
 -- How a book stood before each operation so far.
 local saved, count = {}, 0
 
 -- Once a book has an `undo`, whoever changes its cache adds the field and its old value to that.
-function Group.save(book)
+function Linked.save(book)
   local total, held, today = book.total, book.held, book.today
   book.undo, count = book.undo or {}, count + 1
   saved[count] = {
-    book, #book.undo, book.new_holds and #book.new_holds, book.ended_holds and #book.ended_holds,
-    book.written, book.logged, book.grants, book.grows,
+    book, #book.undo, #book.log,
+    book.new_holds and #book.new_holds, book.ended_holds and #book.ended_holds,
+    book.written, book.events, book.grants, book.grows,
     total.amount, total.units, total.orders, held.amount, held.units, held.orders,
     today.amount, today.units, today.orders,
   }
@@ -26,26 +27,27 @@ local function shorten(list, length)
   end
 end
 
-local function go_back(book, undone, new_holds, ended_holds, ...)
+local function go_back(book, undone, logged, new_holds, ended_holds, ...)
   local total, held, today, undo = book.total, book.held, book.today, book.undo
-  book.written, book.logged, book.grants, book.grows,
+  book.written, book.events, book.grants, book.grows,
     total.amount, total.units, total.orders, held.amount, held.units, held.orders,
     today.amount, today.units, today.orders = ...
   for i = #undo, undone + 2, -2 do
     local field, value = undo[i - 1], undo[i]
     book.cache[field] = value
-    if value == '' and book.changed then
+    if (value == '' or not value) and book.changed then
       book.changed[field] = nil
     end
   end
   shorten(undo, undone)
+  shorten(book.log, logged)
   shorten(book.new_holds, new_holds)
   shorten(book.ended_holds, ended_holds)
 end
 
-function Group.restore()
+function Linked.restore()
   for i = count, 1, -1 do
-    go_back(unpack(saved[i], 1, 17))
+    go_back(unpack(saved[i], 1, 18))
   end
   count = 0
 end
@@ -58,13 +60,13 @@ return function(books, at, answers, answered)
     if failed then
       at, answered = struct.unpack('<xI4', stream, at) + 1, answered + 1
     else
-      at, answered = run(books, at, answers, answered, Group)
+      at, answered = run(books, at, answers, answered, Linked)
       local answer = answers[answered]
       failed = answer ~= 'G' and not string.find(answer, '^[DBP]') and answered
     end
   until is_last
   if failed then
-    Group.restore()
+    Linked.restore()
     for i = first, answered do
       answers[i] = i == failed and answers[i] or '-'
     end

@@ -123,3 +123,24 @@ async fn one_journalled_act_recovers_a_campaign_that_sold_while_the_clock_was_ah
         assert!(statement.days().last().unwrap().0 <= status.definition.day_of(Timestamp::now()));
     }
 }
+
+#[tokio::test]
+async fn a_subject_whose_day_has_the_same_number_after_a_reset_keeps_its_daily_limit() {
+    let clock = Clock::create();
+    let node = clock.node(&[]).await;
+    let daily = budget(1_000).limit(Limit::SUBJECT_DAY_AMOUNT, 500);
+    let sale = create(&node.url(), &daily).await;
+    clock.set_lead(600);
+    accepted(sale.deduct(Order::new("before", 10).subject("ann")).await);
+    clock.set_lead(0);
+    accepted(sale.reset_clock(&by()).await);
+    accepted(sale.deduct(Order::new("after", 10).subject("bo")).await);
+    // That happens at one reset in 65,536.
+    let copy_day = "local ann, bo = unpack(redis.call('HMGET', KEYS[1], 'sann', 'sbo'))
+        redis.call('HSET', KEYS[1], 'sann', ann:sub(1, 16) .. bo:sub(17, 18) .. ann:sub(19))";
+    node.run(&["EVAL", copy_day, "1", &book_key(&sale)]).await;
+
+    accepted(sale.cancel("before").await);
+    let too_much = sale.deduct(Order::new("large", 501).subject("ann")).await;
+    assert_eq!(refused(too_much).reason(), "subject_day.amount");
+}

@@ -103,8 +103,8 @@ async fn confirms_and_cancels_in_a_batch_overtake_a_backlog_of_new_orders() {
     let mixed = vec![
         Operation::Deduct(order("new", 1).hold(hours(1))),
         Operation::Confirm("new".into()),
-        Operation::Confirm("paid".into()),
         Operation::Cancel("unpaid".into()),
+        Operation::Confirm("paid".into()),
     ];
     let (_, answers) =
         tokio::join!(biased; sell(&sale, (0..5_000).map(|id| order(id, 1))), sale.batch(mixed));
@@ -119,7 +119,8 @@ async fn confirms_and_cancels_in_a_batch_overtake_a_backlog_of_new_orders() {
             .rposition(|entry| entry.order_id() == Some(id))
             .unwrap()
     };
-    assert!(last_of("paid") < 1_000 && last_of("unpaid") < 1_000 && last_of("new") > 5_000);
+    assert!(last_of("unpaid") < last_of("paid"));
+    assert!(last_of("paid") < 1_000 && last_of("new") > 5_000);
 }
 
 #[tokio::test]
