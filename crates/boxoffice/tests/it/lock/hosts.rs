@@ -1,6 +1,8 @@
 //! What a host such as a JVM needs: labels, and an end to renewals.
 
 use boxoffice::Error;
+use boxoffice::lock::Mode;
+use futures_util::future::join_all;
 use testbed::soon;
 
 use super::*;
@@ -70,4 +72,39 @@ async fn once_renewal_stops_a_guard_lasts_out_its_lease_and_can_be_released() {
     let _next = soon(other.lock("kept").acquire()).await.unwrap();
     assert!(!kept.is_valid());
     eventually(async || later.valid_until() > first_end).await;
+}
+
+#[tokio::test]
+async fn callers_whose_steps_share_a_batch_each_keep_their_own_options() {
+    let (node, [client]) = clients(FOREVER).await;
+    // Neighbours are alike in some options and differ in others, and some share a lock.
+    let options = |index: u32| {
+        let name = (index - index % 5 / 4).to_string();
+        let label = (index / 2 % 3)
+            .to_string()
+            .repeat(1 + index as usize / 4 % 2 * 60);
+        let is_shared = index % 5 > 2;
+        (name, label, FOREVER * (1 + index / 3 % 2), is_shared)
+    };
+    let acquire = async |index| {
+        let (name, label, lease, is_shared) = options(index);
+        let lock = client.lock(name).label(label).lease(lease);
+        let lock = if is_shared { lock.shared() } else { lock };
+        lock.window(Duration::ZERO).acquire().await.unwrap()
+    };
+    let guards = join_all((0..60).map(acquire)).await;
+
+    for (index, guard) in (0..).zip(&guards) {
+        let (name, label, lease, is_shared) = options(index);
+        let holders = client.lock(name).status().await.unwrap().holders;
+        let turn = holders.iter().find(|turn| turn.fence == guard.fence());
+        let turn = turn.unwrap();
+        assert_eq!(turn.label, Some(label));
+        assert_eq!(turn.mode == Mode::Shared, is_shared);
+        assert!((lease - FOREVER / 2..=lease).contains(&turn.expires_in));
+    }
+    for released in join_all(guards.into_iter().map(Guard::release)).await {
+        released.unwrap();
+    }
+    assert_eq!(node.keys().await, ["boxoffice:locks:{all}:floor"]);
 }
