@@ -45,6 +45,7 @@ mod name;
 mod store;
 mod tasks;
 pub mod throttle;
+mod watchers;
 
 pub use campaign::{Campaign, Order, Outcome, Receipt, Refusal};
 pub use client::{Client, ClientBuilder};

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::change::Changer;
-use super::pushes::Pushes;
+use super::pushes::{Pushes, deliver};
 use super::read::{Found, Read, Reader};
 use super::settings::Settings;
 use super::value::Awaited;
@@ -29,9 +29,9 @@ pub(crate) struct Flights {
 
 impl Flights {
     pub(crate) fn new(store: &Store) -> Self {
-        let pushes = Arc::<Pushes>::default();
+        let pushes = Pushes::new();
         let listener = Arc::clone(&pushes);
-        (store.inbox()).listen(Topic::Flight, move |notice| listener.deliver(notice));
+        (store.inbox()).listen(Topic::Flight, move |notice| deliver(&listener, notice));
         Self {
             store: store.clone(),
             reads: Batcher::new(Reader(store.clone()), store),

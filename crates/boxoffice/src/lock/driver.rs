@@ -15,11 +15,14 @@ use super::turn::{Event, Obstacle, Options};
 use crate::batch::Batcher;
 use crate::lease::Lease;
 use crate::store::{Notice, Store, Topic};
+use crate::watchers::Watchers;
 use crate::{Error, Result};
 
 pub(crate) struct Locks {
     pub(super) store: Store,
     pub(super) default_lease: Lease,
+    /// Those who watch elections, by the key of the queue.
+    pub(super) watchers: Arc<Watchers<()>>,
     batcher: Batcher<Scripts>,
     table: Mutex<Table>,
 }
@@ -30,6 +33,7 @@ impl Locks {
         let locks = Arc::new(Self {
             store: store.clone(),
             default_lease,
+            watchers: Watchers::new(),
             table: Mutex::new(Table::new(scripts.inbox)),
             batcher: Batcher::new(scripts, store),
         });
@@ -38,6 +42,11 @@ impl Locks {
             if let Some(locks) = weak.upgrade() {
                 locks.notice(notice);
             }
+        });
+        let watchers = Arc::clone(&locks.watchers);
+        (store.elections()).listen(Topic::Lock, move |notice| match notice {
+            Notice::Message(key) => watchers.tell(&String::from_utf8_lossy(key), || None),
+            Notice::Resync => watchers.wake_all(),
         });
         locks
     }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::sleep;
+use futures_util::FutureExt;
+use tokio::time::timeout;
 
 use super::guard::Guard;
 use super::handle::Lock;
+use super::status::TurnStatus;
+use super::target::QUEUE;
 use crate::{Client, Result};
-
-/// Candidates are pushed to, but Redis does not know who only watches.
-const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// An election, by name. Candidates lead in the order that they asked.
 ///
@@ -81,26 +81,49 @@ impl Election {
 
     /// Who leads now. A leader that has died is named until its lease runs out.
     pub async fn leader(&self) -> Result<Option<Leader>> {
-        let holder = self.lock.status_listing(1).await?.holder;
-        Ok(holder.filter(|turn| !turn.broken).and_then(|turn| {
-            Some(Leader {
-                value: turn.value?,
-                term: turn.fence,
-                owner: turn.owner,
-                label: turn.label,
-            })
-        }))
+        Ok(self.holder().await?.and_then(Leader::of))
     }
 
-    /// Waits until the leader's term is not `known`, where `None` stands for no leader. It reads
-    /// ten times a second, so it can miss a shorter term. Cancel safe.
+    /// Waits until the leader's term is not `known`, where `None` stands for no leader. Redis says
+    /// when to look, so this does not poll. It can miss a term that is over before it has looked.
+    /// Cancel safe.
     pub async fn changed(&self, known: Option<i64>) -> Result<Option<Leader>> {
+        let (locks, lease) = (&self.lock.locks, self.lock.options(false)?.lease.length());
+        let key = self
+            .lock
+            .only_target()?
+            .place()
+            .map(|place| place.key(QUEUE));
+        let mut watcher = locks.watchers.watch(&key.unwrap_or_default().into());
         loop {
-            let leader = self.leader().await?;
+            let is_subscribed = locks.store.elections().ready().now_or_never().is_some();
+            watcher.catch_up();
+            let holder = self.holder().await?;
+            // Nobody announces a leader's death, and an announcement can be lost.
+            let longest = (holder.as_ref()).map_or(lease, |turn| turn.expires_in.min(lease));
+            let leader = holder.and_then(Leader::of);
             if leader.as_ref().map(|leader| leader.term) != known {
                 return Ok(leader);
+            } else if is_subscribed {
+                let _ = timeout(longest, watcher.next()).await;
+            } else {
+                locks.store.elections().ready().await;
             }
-            sleep(WATCH_INTERVAL).await;
         }
+    }
+
+    async fn holder(&self) -> Result<Option<TurnStatus>> {
+        Ok(self.lock.status_listing(1).await?.holder)
+    }
+}
+
+impl Leader {
+    fn of(holder: TurnStatus) -> Option<Self> {
+        Some(Self {
+            value: holder.value.filter(|_| !holder.broken)?,
+            term: holder.fence,
+            owner: holder.owner,
+            label: holder.label,
+        })
     }
 }

@@ -8,6 +8,7 @@ use crate::store::{Call, Place, Script, Slot, Store};
 use crate::{Result, name};
 
 pub(super) const KIND: &str = "lock";
+pub(super) const QUEUE: &str = "queue";
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Target {
@@ -68,6 +69,6 @@ pub(super) fn call_on(script: &'static Script, store: &Store, locks: &[&Place]) 
     let all = (!store.is_sharded()).then(|| store.place("locks", "all"));
     let shared = all.as_ref().unwrap_or(locks[0]);
     let shared_keys = ["order", "turns", "floor"].map(|key| shared.key_arg(key));
-    let queues = locks.iter().map(|lock| lock.key_arg("queue"));
+    let queues = locks.iter().map(|lock| lock.key_arg(QUEUE));
     Call::new(script, shared.slot(), shared_keys.into_iter().chain(queues))
 }

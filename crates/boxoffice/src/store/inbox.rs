@@ -1,4 +1,4 @@
-//! The one channel on which scripts wake this client, however many names it waits on.
+//! A channel on which scripts wake this client, however many names it waits on.
 //!
 //! A message is a topic byte and a payload. It is only a hint: any may be lost.
 
@@ -59,10 +59,10 @@ struct Subscriber {
 }
 
 impl Inbox {
-    pub(super) fn new(namespace: &str, topology: Topology, tasks: Tasks) -> Self {
+    pub(super) fn new(channel: String, topology: Topology, tasks: Tasks) -> Self {
         let tried = CancellationToken::new();
         let subscriber = Subscriber {
-            channel: format!("{namespace}:inbox:{:016x}", rand::random::<u64>()),
+            channel,
             handlers: Arc::new(TOPICS.map(|topic| (topic, OnceLock::new()))),
             topology,
         };
@@ -75,7 +75,6 @@ impl Inbox {
         }
     }
 
-    /// `namespace:inbox:` and 16 hex digits.
     pub(crate) fn channel(&self) -> &str {
         &self.subscriber.channel
     }

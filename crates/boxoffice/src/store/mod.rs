@@ -68,6 +68,7 @@ struct Shared {
     /// Whether a script can touch only the keys of one slot.
     is_sharded: bool,
     inbox: Inbox,
+    elections: Inbox,
     tasks: Tasks,
 }
 
@@ -77,13 +78,19 @@ impl Store {
         let tasks = Tasks::here();
         let topology = Topology::start(Surveyor::new(Arc::clone(&address)), &tasks).await?;
         let is_sharded = topology.is_cluster || is_sharding_proxy(&topology, &settings).await;
-        let inbox = Inbox::new(&settings.namespace, topology.clone(), tasks.clone());
+        let [inbox, elections] = [
+            &format!("inbox:{:016x}", rand::random::<u64>()),
+            "elections",
+        ]
+        .map(|name| format!("{}:{name}", settings.namespace))
+        .map(|channel| Inbox::new(channel, topology.clone(), tasks.clone()));
         let store = Self(Arc::new(Shared {
             address,
             settings,
             topology,
             is_sharded,
             inbox,
+            elections,
             tasks,
         }));
         store.check_wait().await?;
@@ -166,8 +173,14 @@ impl Store {
         &self.0.settings.namespace
     }
 
+    /// This client's own channel: `namespace:inbox:` and 16 hex digits.
     pub(crate) fn inbox(&self) -> &Inbox {
         &self.0.inbox
+    }
+
+    /// The channel that every client hears which watches an election.
+    pub(crate) fn elections(&self) -> &Inbox {
+        &self.0.elections
     }
 
     pub(crate) fn tasks(&self) -> &Tasks {

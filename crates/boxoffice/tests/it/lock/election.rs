@@ -1,5 +1,6 @@
 use boxoffice::Error;
-use testbed::{Proxy, soon};
+use boxoffice::lock::{Election, Leader};
+use testbed::{Cluster, Proxy, soon};
 
 use super::*;
 
@@ -39,4 +40,78 @@ async fn a_leader_that_is_cut_off_hears_of_it_before_another_leads() {
     assert!(!lead.is_valid());
     let leader = near.election("boss").leader().await.unwrap().unwrap();
     assert_eq!(leader.value, "near");
+}
+
+/// Starts a watcher, and returns once it has looked.
+async fn watch(node: &Node, election: &Election, term: Option<i64>) -> JoinHandle<Option<Leader>> {
+    let (election, before) = (election.clone(), node.script_calls().await);
+    let watcher = tokio::spawn(async move { election.changed(term).await.unwrap() });
+    eventually(async || node.script_calls().await > before).await;
+    watcher
+}
+
+/// Watches a leader come, so that the client has subscribed and Redis has the scripts.
+async fn start_watching(election: &Election) {
+    let (leader, lead) = tokio::join!(election.changed(None), async {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        election.lead("").await.unwrap()
+    });
+    assert!(leader.unwrap().is_some());
+    lead.release().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_watcher_does_not_poll_and_every_kind_of_change_is_pushed() {
+    let (node, [client, other]) = clients(FOREVER).await;
+    let (boss, watcher) = (client.election("boss"), other.election("boss"));
+    let told = async |watcher: JoinHandle<Option<Leader>>| soon(watcher).await.unwrap();
+    start_watching(&watcher).await;
+
+    let watching = watch(&node, &watcher, None).await;
+    let before = node.script_calls().await;
+    tokio::time::sleep(Duration::from_millis(400)).await;
+    assert!(node.script_calls().await <= before + 2);
+    let lead = boss.lead("first").await.unwrap();
+    assert_eq!(told(watching).await.unwrap().value, "first");
+
+    let watching = watch(&node, &watcher, Some(lead.fence())).await;
+    client.lock("boss").break_holder().await.unwrap();
+    assert_eq!(told(watching).await, None);
+    lead.release().await.unwrap_or_default();
+
+    let plain = client.lock("boss").acquire().await.unwrap();
+    let next = queue_up(&boss.candidate("second")).await;
+    let watching = watch(&node, &watcher, None).await;
+    drop(plain);
+    let leader = told(watching).await.unwrap();
+    assert_eq!(leader.value, "second");
+
+    let watching = watch(&node, &watcher, Some(leader.term)).await;
+    drop(next.await);
+    assert_eq!(told(watching).await, None);
+}
+
+#[tokio::test]
+async fn a_watcher_hears_of_a_dead_leader_and_of_what_it_missed_while_it_was_cut_off() {
+    let (node, [client]) = clients(FOREVER).await;
+    let proxy = Proxy::start(&node).await;
+    let watcher = connect(&proxy.url()).await.election("boss").lease(FOREVER);
+    start_watching(&watcher).await;
+
+    let watching = watch(&node, &watcher, None).await;
+    proxy.cut_subscribers();
+    let boss = client.election("boss").lease(LEASE);
+    let lead = boss.lead("mortal").await.unwrap();
+    assert!(soon(watching).await.unwrap().is_some());
+    client.stop_renewing_locks();
+    assert_eq!(soon(watcher.changed(Some(lead.fence()))).await, Ok(None));
+}
+
+#[tokio::test]
+async fn a_watcher_hears_of_leaders_on_every_shard() {
+    let cluster = Cluster::start(0).await;
+    let client = connect(&cluster.url()).await;
+    for name in ["a", "b", "c", "{座位}"] {
+        soon(start_watching(&client.election(name).lease(FOREVER))).await;
+    }
 }
