@@ -54,9 +54,30 @@ impl Connection {
                 length = Some(value.trim().parse()?);
             }
         }
-        let mut body = vec![0; length.with_context(|| format!("{request} gave no length"))?];
-        self.stream.read_exact(&mut body).await?;
+        let body = match length {
+            Some(length) => self.read(length).await?,
+            None => self.read_chunks().await?,
+        };
         Ok(Response { status, body })
+    }
+
+    async fn read(&mut self, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.stream.read_exact(&mut bytes).await?;
+        Ok(bytes)
+    }
+
+    async fn read_chunks(&mut self) -> Result<Vec<u8>> {
+        let mut body = Vec::new();
+        loop {
+            let mut line = String::new();
+            self.stream.read_line(&mut line).await?;
+            let length = usize::from_str_radix(line.trim(), 16)?;
+            body.extend(&self.read(length + "\r\n".len()).await?[..length]);
+            if length == 0 {
+                return Ok(body);
+            }
+        }
     }
 }
 

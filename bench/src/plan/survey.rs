@@ -4,7 +4,7 @@
 use super::throttles::TIGHT_RATE;
 use super::{Row, SURVEY, Topology};
 use crate::protocol::Implementation::{self, *};
-use crate::protocol::{Mix, Workload};
+use crate::protocol::{Mix, Sharing, Workload};
 
 /// Brings names, order ids and subjects close to the longest that are allowed.
 const LONG: usize = 230;
@@ -14,6 +14,9 @@ pub(super) fn rows() -> Vec<Row> {
     let hit = Workload::FlightHit { bytes: 100 };
     let mut rows = [
         shapes("deduct", DEDUCTS, 1_000),
+        shapes("tags", Workload::Orders { mix: Mix::Tags }, 1_000),
+        shapes("together", Workload::Orders { mix: Mix::Together }, 1_000),
+        semaphores(),
         shapes("lock", Workload::LockWork { micros: 0 }, 100_000),
         shapes("flight", hit, 100_000),
         shapes("rate", TIGHT_RATE, 100_000),
@@ -41,6 +44,21 @@ pub(super) fn rows() -> Vec<Row> {
         .crowd(1, 1),
     );
     rows
+}
+
+/// Permits that are given back at once, so that only the queue's own cost shows.
+fn semaphores() -> Vec<Row> {
+    let workload = Workload::Shares(Sharing {
+        permits: 10,
+        write_percent: 0,
+        micros: 0,
+    });
+    let library = |id, title| point("semaphore", workload, id, title, Boxoffice);
+    vec![
+        library("1", "one caller").crowd(1, 1),
+        library("256", "4 × 64 callers"),
+        library("10000", "4 × 2,500 callers").crowd(4, 2_500),
+    ]
 }
 
 fn shapes(feature: &str, workload: Workload, many: u64) -> Vec<Row> {

@@ -17,7 +17,7 @@ use crate::report::{Entry, Figures};
 
 const TOUR: &str = include_str!("tour.txt");
 const NAMES: u64 = 200;
-const NAMED: [&str; 6] = ["campaign", "order", "subject", "name", "key", "id"];
+const NAMED: [&str; 7] = ["campaign", "order", "subject", "name", "key", "id", "value"];
 /// Fields of an answer that later requests about the same name send back.
 const REMEMBERED: [&str; 2] = ["fence", "generation"];
 
@@ -31,7 +31,10 @@ pub(super) async fn tour(stage: &Stage, job: &Job) -> Result<Vec<Entry>> {
     let mut connection = Connection::open(&service.address).await?;
     check_complete(&mut connection).await?;
 
-    let blanks = |number: u64| NAMED.map(|blank| (blank, number.to_string())).into();
+    let blanks = |number: u64| {
+        let named = NAMED.map(|blank| (blank, number.to_string()));
+        named.into_iter().chain([("tag", "show".into())]).collect()
+    };
     let mut names: Vec<Blanks> = (0..NAMES).map(blanks).collect();
     let mut entries: Vec<Entry> = Vec::new();
     for (route, body) in TOUR.lines().map(split) {

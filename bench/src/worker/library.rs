@@ -114,12 +114,12 @@ impl Lock for Handles<boxoffice::Lock> {
 impl Till for (Client, Handles<boxoffice::Campaign>) {
     async fn serve(&self, request: Request) -> Result<bool> {
         let campaign = self.1.get(|| &request.campaign);
+        let tags = request.tags();
         let order = |id| Order::new(id, request.amount as u64).subject(request.subject);
         let outcome = match request.action {
             Action::Deduct => campaign.deduct(order(request.order)).await?,
             Action::Hold => campaign.deduct(order(request.order).hold(HOLD)).await?,
-            Action::DeductTags(values) => {
-                let tags = ["cinema", "show", "device"].into_iter().zip(values);
+            Action::DeductTags(_) => {
                 let with_tag =
                     |order: Order, (tag, value): (_, u64)| order.tag(tag, value.to_string());
                 campaign

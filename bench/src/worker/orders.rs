@@ -47,6 +47,35 @@ pub(super) struct Request {
     pub(super) amount: i64,
 }
 
+impl Request {
+    pub(super) fn tags(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        let values = match self.action {
+            Action::DeductTags(values) => Some(values),
+            _ => None,
+        };
+        ["cinema", "show", "device"]
+            .into_iter()
+            .zip(values.into_iter().flatten())
+    }
+
+    /// The JSON of a deduct from the campaign and its partner.
+    pub(super) fn together(&self) -> String {
+        let Self {
+            order,
+            subject,
+            amount,
+            ..
+        } = self;
+        let [ours, theirs] = [&self.campaign, &partner(&self.campaign)].map(|campaign| {
+            format!(
+                r#"{{"campaign":"{campaign}","op":"deduct","order":"{order}",
+                "subject":"{subject}","amount":{amount}}}"#
+            )
+        });
+        format!(r#"{{"operations":[{ours},{theirs}]}}"#)
+    }
+}
+
 /// Something that keeps a budget.
 pub(super) trait Till: Send + Sync + 'static {
     /// Whether the request was accepted.

@@ -94,16 +94,27 @@ impl Lock for Service {
 
 impl Till for Service {
     async fn serve(&self, request: Request) -> Result<bool> {
-        ensure!(
-            request.action == Action::Deduct,
-            super::callers::unsupported(self.job)
-        );
+        let tags = match request.action {
+            Action::Deduct => String::new(),
+            Action::DeductTags(_) => {
+                let tags = request
+                    .tags()
+                    .map(|(tag, value)| format!(r#""{tag}":"{value}""#));
+                format!(r#","tags":{{{}}}"#, Vec::from_iter(tags).join(","))
+            }
+            Action::DeductBoth => {
+                return self
+                    .accepted("POST /v1/together", &request.together())
+                    .await;
+            }
+            _ => return Err(super::callers::unsupported(self.job)),
+        };
         let line = format!(
             "PUT /v1/campaigns/{}/orders/{}",
             request.campaign, request.order
         );
         let body = format!(
-            r#"{{"subject":"{}","amount":{}}}"#,
+            r#"{{"subject":"{}","amount":{}{tags}}}"#,
             request.subject, request.amount
         );
         self.accepted(&line, &body).await

@@ -71,19 +71,35 @@ impl Lock for Shell {
 
 impl Till for Shell {
     async fn serve(&self, request: Request) -> Result<bool> {
+        match request.action {
+            Action::Deduct | Action::DeductTags(_) => {}
+            Action::DeductBoth => {
+                let mut command = self.command("order together")?;
+                let mut child = command
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::piped())
+                    .spawn()?;
+                let mut input = child.stdin.take().context("it is piped")?;
+                input.write_all(request.together().as_bytes()).await?;
+                drop(input);
+                return accepted(&child.wait_with_output().await?);
+            }
+            _ => return Err(super::callers::unsupported(self.0)),
+        }
+        let tags = String::from_iter(
+            request
+                .tags()
+                .map(|(tag, value)| format!(" --tag {tag}={value}")),
+        );
         let Request {
-            action,
             campaign,
             order,
             subject,
             amount,
+            ..
         } = request;
-        ensure!(
-            action == Action::Deduct,
-            super::callers::unsupported(self.0)
-        );
         let deduct =
-            format!("order deduct {campaign} {order} --subject {subject} --amount {amount}");
+            format!("order deduct {campaign} {order} --subject {subject} --amount {amount}{tags}");
         self.accepted(&deduct).await
     }
 }

@@ -1,6 +1,7 @@
 //! Prepares bytes, so that the scripts can store them as they are.
 
 use bytes::BufMut;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::SEPARATOR;
 use crate::campaign::scope::Owner;
@@ -52,9 +53,8 @@ fn suffix(scope: Scope, out: &mut Vec<u8>) {
 
 /// Names a request by its content, for twins.lua.
 pub(in crate::campaign) fn digest(parts: &[&[u8]]) -> [u8; 7] {
-    let mut hash = sha1_smol::Sha1::new();
-    parts.iter().for_each(|part| hash.update(part));
-    let [a, b, c, d, e, f, g, ..] = hash.digest().bytes();
+    let hash = (parts.iter()).fold(0, |seed, part| xxh3_64_with_seed(part, seed));
+    let [a, b, c, d, e, f, g, _] = hash.to_le_bytes();
     [a, b, c, d, e, f, g]
 }
 
