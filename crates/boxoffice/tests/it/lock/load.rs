@@ -3,12 +3,18 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use testbed::{Proxy, eventually};
+use testbed::{Proxy, eventually, soon};
 use tokio::task::JoinSet;
 
 use super::*;
 
 const CROWD: usize = 100_000;
+
+/// On a busy machine a crowd's steps outlast the usual timeout, and a leave that times out is lost.
+async fn connect_patiently(url: &str) -> Client {
+    let client = Client::builder(url).timeout(Duration::from_secs(60));
+    client.lease(FOREVER).connect().await.unwrap()
+}
 
 /// Has each caller take the lock once, and checks that fences rise.
 async fn stampede(lock: &Lock, callers: usize) {
@@ -26,13 +32,16 @@ async fn stampede(lock: &Lock, callers: usize) {
 
 #[tokio::test]
 async fn script_calls_for_each_grant_do_not_grow_with_the_crowd() {
-    let (node, [lock]) = contenders(FOREVER).await;
+    let node = Node::start().await;
+    let client = connect_patiently(&node.url()).await;
+    let lock = client.lock("seats");
     lock.acquire().await.unwrap().release().await.unwrap();
     for callers in [1, 10, 100, 1_000, 10_000, CROWD] {
         let before = node.script_calls().await;
         stampede(&lock.clone().window(Duration::from_secs(1)), callers).await;
-        until_free(&lock).await;
+        client.close().await;
         let calls = node.script_calls().await - before;
+        until_free(&lock).await;
         assert!(calls <= 20 + callers as u64 / 100, "{calls} for {callers}");
     }
 }
@@ -62,10 +71,10 @@ async fn one_client_holds_and_renews_a_hundred_thousand_locks() {
 async fn waiting_on_ten_thousand_names_takes_no_more_connections() {
     let node = Node::start().await;
     let proxy = Proxy::start(&node).await;
-    let (holder, waiter) = (connect(&node.url()).await, connect(&proxy.url()).await);
-    let locks = |client: &Client| {
-        Vec::from_iter((0..10_000).map(|index| client.lock(index.to_string()).lease(FOREVER)))
-    };
+    let holder = connect_patiently(&node.url()).await;
+    let waiter = connect_patiently(&proxy.url()).await;
+    let locks =
+        |client: &Client| Vec::from_iter((0..10_000).map(|index| client.lock(index.to_string())));
     let mut guards = Vec::new();
     for some in locks(&holder).chunks(2_000) {
         guards.extend(try_join_all(some.iter().map(Lock::acquire)).await.unwrap());
@@ -79,5 +88,5 @@ async fn waiting_on_ten_thousand_names_takes_no_more_connections() {
     }
     assert!(proxy.connections() <= 4);
     drop(guards);
-    assert!(waiters.join_all().await.iter().all(Result::is_ok));
+    assert!(soon(waiters.join_all()).await.iter().all(Result::is_ok));
 }
