@@ -121,7 +121,8 @@ class TransportTest extends Fixture {
     String subject = String.join("", Collections.nCopies(12_000, "s"));
     Call large = Route.CHECK.on(name).with(Body.EMPTY.with("subject", subject));
     // Past a connection's first few, each would take 40 ms. A busy machine only delays a good run.
-    for (int prompt = 0; prompt < 30; ) {
+    for (int prompt = 0, sent = 0; prompt < 30; sent++) {
+      assertTrue(sent < 1_000, "no thirty requests in a row were prompt");
       Deadline delayed = Deadline.after(Duration.ofMillis(39));
       assertEquals("invalid", nodes.send(large, Deadline.after(PATIENT)).outcome());
       prompt = delayed.hasPassed() ? 0 : prompt + 1;
