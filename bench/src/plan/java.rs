@@ -79,7 +79,23 @@ fn deducts() -> Vec<Row> {
         )
         .beats(0.7, 1.0, &[LettuceScript])
         .versus(&[JedisScript]),
+        unrivalled(
+            "java-deduct-tags",
+            "Deduct from Java with three tags",
+            Mix::Tags,
+        ),
+        unrivalled(
+            "java-deduct-together",
+            "Deduct from Java from two campaigns together",
+            Mix::Together,
+        ),
     ]
+}
+
+fn unrivalled(id: &str, title: &str, mix: Mix) -> Row {
+    Row::new(id, title, Workload::Orders { mix })
+        .crowd(JVMS, 128)
+        .with([BoxofficeJava])
 }
 
 /// Looks for a cliff: each number of threads is held to the best of them.

@@ -18,7 +18,13 @@ record Job(
     long roundMs) {
 
   record Workload(
-      String kind, long micros, long rate, long perMs, int permits, long writePercent) {}
+      String kind,
+      String mix,
+      long micros,
+      long rate,
+      long perMs,
+      int permits,
+      long writePercent) {}
 
   record Pace(String kind, long meanGapUs) {}
 

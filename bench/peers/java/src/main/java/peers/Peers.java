@@ -111,8 +111,7 @@ final class Peers implements AutoCloseable {
     var workload = job.workload();
     switch (workload.kind()) {
       case "orders":
-        var campaign = client.campaign(job.name(0, 0));
-        return (caller, index) -> charged(campaign.deduct(order(caller, index)));
+        return orders(client);
       case "shares":
         return new Shares(job, counterFile(), Shares.ofBoxoffice(job, client));
       case "rate":
@@ -124,6 +123,30 @@ final class Peers implements AutoCloseable {
       default:
         return locked(name -> client.lock(name).acquire());
     }
+  }
+
+  private Operation orders(Boxoffice client) {
+    String name = job.name(0, 0);
+    var campaign = client.campaign(name);
+    return switch (job.workload().mix()) {
+      case "deducts" -> (caller, index) -> charged(campaign.deduct(order(caller, index)));
+      case "tags" -> (caller, index) -> charged(campaign.deduct(tagged(caller, index)));
+      case "together" ->
+          (caller, index) -> {
+            Order order = order(caller, index);
+            var both = client.together().deduct(name, order).deduct(name + "-bank", order);
+            return Done.with(both.apply().isAccepted() ? Job.AMOUNT : 0);
+          };
+      default -> throw new IllegalArgumentException("Java has no mix " + job.workload().mix());
+    };
+  }
+
+  private Order tagged(long caller, long index) {
+    long draw = job.draw(caller, index);
+    return order(caller, index)
+        .tag("cinema", Long.toString(draw % 50))
+        .tag("show", Long.toString(draw % 500))
+        .tag("device", Long.toString(job.round() << 48 | caller << 32 | index));
   }
 
   private Operation.Async boxofficeAsync() {
