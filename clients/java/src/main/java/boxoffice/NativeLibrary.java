@@ -2,12 +2,14 @@ package boxoffice;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -17,6 +19,10 @@ final class NativeLibrary {
   private static final String FILE = System.mapLibraryName("boxoffice_jni");
   private static final String PATH_PROPERTY = "boxoffice.native.path";
   private static final String FOLDER_PROPERTY = "boxoffice.native.tmpdir";
+  private static final String FOLDER_PREFIX = "boxoffice-native-";
+
+  /** A younger copy may be one that another JVM is about to load. */
+  private static final Duration TIME_TO_LOAD = Duration.ofMinutes(1);
 
   private static boolean isLoaded;
 
@@ -87,16 +93,31 @@ final class NativeLibrary {
 
   /** Each class loader gets a copy of its own, since the JVM lends a file to only one. */
   private static void loadCopy(URL library, Path parent) throws IOException {
-    Path folder = Files.createTempDirectory(parent, "boxoffice");
+    Path folder = Files.createTempDirectory(parent, FOLDER_PREFIX);
     Path copy = folder.resolve(FILE).toAbsolutePath();
     try (InputStream bytes = library.openStream()) {
       Files.copy(bytes, copy);
       System.load(copy.toString());
     } finally {
-      // Windows keeps a library that is in use.
-      copy.toFile().delete();
-      folder.toFile().delete();
+      if (!deleteCopy(folder.toFile())) {
+        deleteOldCopies(parent.toFile());
+      }
     }
+  }
+
+  /** Windows keeps a library that is in use, so each JVM clears up after earlier ones. */
+  static void deleteOldCopies(File parent) {
+    File[] folders = parent.listFiles((in, name) -> name.startsWith(FOLDER_PREFIX));
+    for (File folder : folders == null ? new File[0] : folders) {
+      if (System.currentTimeMillis() - folder.lastModified() > TIME_TO_LOAD.toMillis()) {
+        deleteCopy(folder);
+      }
+    }
+  }
+
+  private static boolean deleteCopy(File folder) {
+    new File(folder, FILE).delete();
+    return folder.delete();
   }
 
   private static String mappedFiles() {

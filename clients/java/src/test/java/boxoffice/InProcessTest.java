@@ -255,6 +255,18 @@ class InProcessTest extends Fixture {
     assertEquals(folder, NativeLibrary.platform(os, arch, maps));
   }
 
+  @Test
+  void onlyOldCopiesOfTheLibraryAreClearedUp(@TempDir Path parent) throws Exception {
+    for (String name : new String[] {"boxoffice-native-old", "boxoffice-native-new", "other-old"}) {
+      Path folder = Files.createDirectory(parent.resolve(name));
+      Files.createFile(folder.resolve(System.mapLibraryName("boxoffice_jni")));
+      assertTrue(name.endsWith("new") || folder.toFile().setLastModified(1_000));
+    }
+    NativeLibrary.deleteOldCopies(parent.toFile());
+    Set<String> left = new TreeSet<>(Arrays.asList(parent.toFile().list()));
+    assertEquals("[boxoffice-native-new, other-old]", left.toString());
+  }
+
   private static long openSession() {
     return Native.open(OPTIONS.with("url", Redis.MAIN.url).toBytes());
   }
