@@ -108,7 +108,10 @@ impl Books {
         let before = all.get(name);
         let Found::Book(terms) = found else {
             return Err(Error::NotFound(match before {
-                None => format!("there is no campaign {name:?}"),
+                None => {
+ let namespace = self.store.namespace();
+ format!("there is no campaign {name:?} in the namespace {namespace:?}")
+}
                 Some(_) => {
                     format!("the campaign {name:?} is gone: it was purged, or Redis lost it")
                 }

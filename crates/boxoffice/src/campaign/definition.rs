@@ -186,9 +186,9 @@ impl Definition {
                 .filter(|tag| self.check_tag(tag).is_err())
             {
                 return Err(Error::Invalid(format!(
-                    "the limit {limit} is on a tag {tag:?}, which is not declared. Without a tag, \
-                     the scopes are total, order, hour, day, week, month, and subject with or \
-                     without a period"
+                    "the limit {limit} is on a tag {tag:?}, which is not declared: declare it, as \
+                     `--tag {tag}` does. Without a tag, the scopes are total, order, hour, day, \
+                     week, month, and subject with or without a period"
                 )));
             }
         }

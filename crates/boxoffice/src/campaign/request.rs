@@ -3,8 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use smallvec::SmallVec;
-
 use super::{Doubt, Objection, Operation, Outcome, Receipt, format};
 use crate::store::Slot;
 use crate::{Error, Result, name};
@@ -41,7 +39,8 @@ impl Member {
 }
 
 pub(super) struct Request {
-    pub(super) members: SmallVec<[Member; 1]>,
+    /// Not inline, even if there is one: a request is moved a dozen times on its way.
+    pub(super) members: Vec<Member>,
     pub(super) is_together: bool,
     pub(super) series: Option<Series>,
 }
@@ -79,7 +78,7 @@ impl Reply {
 impl Request {
     pub(super) fn alone(member: Member) -> Self {
         Self {
-            members: SmallVec::from_buf([member]),
+            members: vec![member],
             is_together: false,
             series: None,
         }
