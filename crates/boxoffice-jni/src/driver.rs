@@ -5,6 +5,7 @@
 //! *stand-in* runs them whenever the taker stays away, and leases are renewed all the same.
 
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread::{self, JoinHandle, Thread};
@@ -72,7 +73,8 @@ impl Driver {
         self.tasks.spawn(task);
     }
 
-    /// Runs the tasks on this thread until `end`. It gives `None` once they are stopped.
+    /// Runs the tasks on this thread until `end`. It gives `None` once they are stopped, or if the
+    /// runtime panics.
     pub(crate) fn run_until<T>(&self, end: impl Future<Output = T>) -> Option<T> {
         let shared = &*self.shared;
         shared.visits.fetch_add(1, Relaxed);
@@ -81,7 +83,7 @@ impl Driver {
             shared.taker_is_back.notify_one();
             shared.runtime.lock()
         });
-        let output = (runtime.as_ref()).map(|runtime| shared.block_on(runtime, end));
+        let output = (runtime.as_ref()).and_then(|runtime| shared.block_on(runtime, end));
         drop(runtime);
         shared.is_visited.store(false, Relaxed);
         self.stand_in.unpark();
@@ -121,8 +123,9 @@ impl Shared {
         }
     }
 
-    fn block_on<T>(&self, runtime: &Runtime, end: impl Future<Output = T>) -> T {
-        dispatcher::with_default(&self.log, || runtime.block_on(end))
+    fn block_on<T>(&self, runtime: &Runtime, end: impl Future<Output = T>) -> Option<T> {
+        let run = || dispatcher::with_default(&self.log, || runtime.block_on(end));
+        catch_unwind(AssertUnwindSafe(run)).ok()
     }
 }
 
@@ -147,6 +150,14 @@ mod tests {
         }
         driver.stop();
         assert_eq!(driver.run_until(async {}), None);
+    }
+
+    #[test]
+    fn a_panic_ends_the_visit_and_lets_the_driver_stop() {
+        let driver = Driver::start(Dispatch::none()).unwrap();
+        assert_eq!(driver.run_until(async { panic!("broken") }), None::<()>);
+        assert!(!driver.shared.is_visited.load(Relaxed));
+        driver.stop();
     }
 
     #[test]

@@ -51,6 +51,10 @@ impl Outbox {
 
     /// Waits for the oldest batch. `None` follows the last.
     pub(crate) async fn next(&self) -> Option<Vec<u8>> {
+        // Whoever asks runs the tasks, and a backlog of answers must not keep leases waiting.
+        if !self.state.lock().batches.is_empty() {
+            tokio::task::yield_now().await;
+        }
         loop {
             {
                 let mut state = self.state.lock();
@@ -60,5 +64,20 @@ impl Outbox {
             }
             self.changed.notified().await;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tasks_run_before_a_batch_that_was_waiting_is_taken() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build();
+        let (runtime, outbox) = (runtime.unwrap(), Outbox::default());
+        outbox.send(|batch| batch.push(1));
+        let renewal = runtime.spawn(async {});
+        assert_eq!(runtime.block_on(outbox.next()), Some(vec![1]));
+        assert!(renewal.is_finished());
     }
 }

@@ -109,9 +109,9 @@ impl Books {
         let Found::Book(terms) = found else {
             return Err(Error::NotFound(match before {
                 None => {
- let namespace = self.store.namespace();
- format!("there is no campaign {name:?} in the namespace {namespace:?}")
-}
+                    let namespace = self.store.namespace();
+                    format!("there is no campaign {name:?} in the namespace {namespace:?}")
+                }
                 Some(_) => {
                     format!("the campaign {name:?} is gone: it was purged, or Redis lost it")
                 }

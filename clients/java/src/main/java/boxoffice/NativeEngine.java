@@ -25,6 +25,7 @@ final class NativeEngine implements Engine {
   private final Map<Long, Pending<?>> pending = new ConcurrentHashMap<>();
   private final AtomicLong lastNumber = new AtomicLong(Frames.CONNECT);
   private final AtomicBoolean closed = new AtomicBoolean();
+  private final AtomicBoolean isClosing = new AtomicBoolean();
   private final Callbacks logLines = new Callbacks();
   private final long session;
   private final String url;
@@ -38,8 +39,18 @@ final class NativeEngine implements Engine {
     if (session == 0) {
       throw new NotAppliedException("overloaded", "the system has no thread or file left", null);
     }
-    Background.daemon(this::takeAnswers, "boxoffice-redis", TAKER_STACK_BYTES).start();
-    this.url = connected.join().done().optionalText("url").orElse(url);
+    boolean hasTaker = false;
+    try {
+      Background.daemon(this::takeAnswers, "boxoffice-redis", TAKER_STACK_BYTES).start();
+      hasTaker = true;
+      this.url = connected.join().done().optionalText("url").orElse(url);
+    } catch (RuntimeException | Error e) {
+      askToClose();
+      if (!hasTaker) {
+        takeAnswers();
+      }
+      throw e;
+    }
   }
 
   @Override
@@ -94,10 +105,21 @@ final class NativeEngine implements Engine {
 
   @Override
   public void close() {
-    if (!closed.getAndSet(true)) {
-      pending.values().forEach(Pending::endIfWait);
-      submit(expect(false), Frames.CONNECT, "close_client", NO_IDS, Body.EMPTY).join();
+    closed.set(true);
+    if (!isClosing.getAndSet(true)) {
+      try {
+        pending.values().forEach(Pending::endIfWait);
+        askToClose().join();
+      } catch (OutOfMemoryError e) {
+        // Until Rust has been told, it renews the locks. So another try must get through.
+        isClosing.set(false);
+        throw e;
+      }
     }
+  }
+
+  private Pending<Reply> askToClose() {
+    return submit(expect(false), Frames.CONNECT, "close_client", NO_IDS, Body.EMPTY);
   }
 
   private Pending<Reply> expect(boolean isWait) {
@@ -106,8 +128,9 @@ final class NativeEngine implements Engine {
 
   private <T> Pending<T> submit(
       Pending<T> answer, long target, String call, String[] ids, Body body) {
-    byte[] frame = Frames.request(answer.number, target, call, ids, body);
+    final byte[] frame = Frames.request(answer.number, target, call, ids, body);
     answer.call = call;
+    answer.target = target;
     pending.put(answer.number, answer);
     int submission = Native.submit(session, frame);
     if (submission != Native.QUEUED) {
@@ -170,6 +193,7 @@ final class NativeEngine implements Engine {
     private final Function<Reply, T> read;
     private volatile boolean wasDropped;
     private String call = "connect";
+    private long target;
 
     Pending(long number, boolean isWait, Function<Reply, T> read) {
       this.number = number;
@@ -189,12 +213,13 @@ final class NativeEngine implements Engine {
       return complete(read.apply(reply));
     }
 
-    /** A release must still happen, and a watch that ended would report a loss. */
+    /** A release must still happen, and a watch may end only if its lock has been lost. */
     void abandon(Reply unknown) {
-      if (call.equals("release_guard")) {
+      boolean isWatch = call.equals("watch_guard");
+      if (call.equals("release_guard") || isWatch && !Native.isValid(session, target)) {
         settle(unknown);
         pending.remove(number);
-      } else if (!call.equals("watch_guard")) {
+      } else if (!isWatch) {
         drop(unknown);
       }
     }

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.time.Duration;
@@ -107,9 +108,10 @@ final class NativeLibrary {
 
   /** Windows keeps a library that is in use, so each JVM clears up after earlier ones. */
   static void deleteOldCopies(File parent) {
-    File[] folders = parent.listFiles((in, name) -> name.startsWith(FOLDER_PREFIX));
+    File[] folders = parent.listFiles((in, name) -> name.matches(FOLDER_PREFIX + "\\d+"));
     for (File folder : folders == null ? new File[0] : folders) {
-      if (System.currentTimeMillis() - folder.lastModified() > TIME_TO_LOAD.toMillis()) {
+      boolean isOld = System.currentTimeMillis() - folder.lastModified() > TIME_TO_LOAD.toMillis();
+      if (isOld && Files.isDirectory(folder.toPath(), LinkOption.NOFOLLOW_LINKS)) {
         deleteCopy(folder);
       }
     }

@@ -257,14 +257,15 @@ class InProcessTest extends Fixture {
 
   @Test
   void onlyOldCopiesOfTheLibraryAreClearedUp(@TempDir Path parent) throws Exception {
-    for (String name : new String[] {"boxoffice-native-old", "boxoffice-native-new", "other-old"}) {
+    String fresh = "boxoffice-native-2";
+    for (String name : new String[] {"boxoffice-native-1", fresh, "boxoffice-native-1.0", "1"}) {
       Path folder = Files.createDirectory(parent.resolve(name));
       Files.createFile(folder.resolve(System.mapLibraryName("boxoffice_jni")));
-      assertTrue(name.endsWith("new") || folder.toFile().setLastModified(1_000));
+      assertTrue(name.equals(fresh) || folder.toFile().setLastModified(1_000));
     }
     NativeLibrary.deleteOldCopies(parent.toFile());
     Set<String> left = new TreeSet<>(Arrays.asList(parent.toFile().list()));
-    assertEquals("[boxoffice-native-new, other-old]", left.toString());
+    assertEquals("[1, boxoffice-native-1.0, boxoffice-native-2]", left.toString());
   }
 
   private static long openSession() {
