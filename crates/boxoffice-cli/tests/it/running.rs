@@ -1,5 +1,6 @@
 //! A run of the binary that a test talks to and signals while it lasts.
 
+use std::io;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -8,6 +9,17 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 
 use crate::run::{Cli, Ran};
+
+/// A test run that is started in the background, or under `nohup`, ignores some signals. A shell
+/// that inherits that cannot undo it.
+#[expect(unsafe_code, reason = "`signal` has no safe wrapper")]
+pub(crate) fn heed_signals() -> io::Result<()> {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP] {
+        // SAFETY: it installs no handler.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    Ok(())
+}
 
 pub(crate) struct Running {
     child: Child,
@@ -22,9 +34,12 @@ impl Running {
         Self::start(&mut cli.command(&args))
     }
 
+    #[expect(unsafe_code, reason = "`pre_exec` has no safe wrapper")]
     pub(crate) fn start(command: &mut Command) -> Self {
         // Its own group keeps it out of the foreground of the terminal that the tests may have.
         let command = command.stdin(Stdio::piped()).process_group(0);
+        // SAFETY: the function may be called between fork and exec.
+        unsafe { command.pre_exec(heed_signals) };
         let mut child = command.spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         Self { child, stdout }

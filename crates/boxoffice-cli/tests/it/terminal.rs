@@ -75,19 +75,10 @@ impl Shell {
     }
 }
 
-/// A test run that is started in the background ignores the keyboard's signals, and a shell that
-/// inherits that cannot undo it.
-#[expect(unsafe_code, reason = "`pre_exec` and `signal` have no safe wrapper")]
+#[expect(unsafe_code, reason = "`pre_exec` has no safe wrapper")]
 fn as_at_login(command: Command) -> Command {
-    // SAFETY: `signal` may be called between fork and exec, and it installs no handler here.
-    unsafe {
-        command.pre_exec(|| {
-            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP] {
-                libc::signal(signal, libc::SIG_DFL);
-            }
-            Ok(())
-        })
-    }
+    // SAFETY: the function may be called between fork and exec.
+    unsafe { command.pre_exec(crate::running::heed_signals) }
 }
 
 #[tokio::test]
